@@ -5,6 +5,7 @@ from pathlib import Path
 
 import psutil
 
+from linrl.cgroups import memory_headrooms
 from linrl.errors import InputError
 
 MAX_EPISODES = 10**10
@@ -12,7 +13,7 @@ MAX_SEEDS = 10**6
 
 
 def free_memory() -> int:
-    return int(psutil.virtual_memory().available)
+    return min([int(psutil.virtual_memory().available), *memory_headrooms()])
 
 
 def require_memory(needed: float, what: str) -> None:
