@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import pickle
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -12,6 +13,7 @@ from typing import Any, TypeVar
 import numba
 from numba import types
 from numba.core import event
+from numba.core.registry import cpu_target
 from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr
 from numba.extending import lower_builtin, register_jitable
 
@@ -98,6 +100,8 @@ def _compile(function: Any, signature: tuple[Any, ...]) -> Callable[..., Any]:
     # numba notices edits to the function's own file only, but names its cache files after this.
     # They hold the classes by module, and `signature` prints only their bare names.
     key = f"{code}{signature}{[each.__module__ for each in _classes(signature)]}"
+    # numba does not lock an index, so machines that shared one could load each other's machine code.
+    key += f"{numba.__version__}{cpu_target.target_context.codegen().magic_tuple()}"
     copy.__qualname__ = f"{function.__name__}_{hashlib.sha256(key.encode()).hexdigest()[:20]}"
     dispatcher = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(copy)
     # Code without a file, or with bounds checks, must not be found by a later run.
@@ -108,7 +112,11 @@ def _compile(function: Any, signature: tuple[Any, ...]) -> Callable[..., Any]:
             _log.info("No folder for compiled code is writable; set NUMBA_CACHE_DIR to compile only once.")
     announcer = _Announcer(function.__qualname__)
     with event.install_listener("numba:compile", announcer), explained(_classes(signature)):
-        dispatcher.compile(signature)
+        try:
+            dispatcher.compile(signature)
+        except (EOFError, pickle.UnpicklingError):  # A crash or a full disk cut a cache file short.
+            dispatcher.recompile()  # Empties the index.
+            dispatcher.compile(signature)
     if announcer.started:
         _log.info("Compiled in %.0f s.", time.perf_counter() - announcer.started)
     _dispatchers.append(dispatcher)
