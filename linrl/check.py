@@ -20,18 +20,20 @@ def main(arguments: Sequence[str]) -> int:
     points = parse_command("check", __doc__, words)
 
     from linrl.checking import check_job
+    from linrl.run_settings import RunSettings
     from linrl.sweep import JobBuilder
 
     builder, failed = JobBuilder(), False
     for point in points:
         try:
+            RunSettings.parse(point.config)
             job = builder.job(point.config)
             passed = check_job(job)
         except InputError as error:
             report(error, point.label)
             failed = True
         else:
-            print(f"{point.label or job.algorithm.name} passes:", *(f"  {each}" for each in passed), sep="\n")
+            print(f"{point.label or job.algorithm.name} passes:", *(f"  {line}" for line in passed), sep="\n")
     return int(failed)
 
 

@@ -1,6 +1,7 @@
 """What every command shares: notes on standard error, and failures as one line."""
 
 import atexit
+import io
 import logging
 import os
 import sys
@@ -25,6 +26,9 @@ def command(function: Command) -> Command:
 
     @wraps(function)
     def guarded(arguments: Sequence[str]) -> int:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            # As on standard error: an encoding such as cp1252 has no λ.
+            sys.stdout.reconfigure(errors="backslashreplace")
         handler = logging.StreamHandler(sys.stderr)
         _log.addHandler(handler)
         _log.setLevel(logging.INFO)

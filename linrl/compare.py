@@ -6,6 +6,7 @@ linrl compare 'algos=[lsvi_leader,lsvi_ucb,{algo:ucbvi,bonus:bernstein}]' 'reps=
 
 import sys
 from collections.abc import Sequence
+from typing import Any
 
 from linrl.cli import command, report
 from linrl.errors import InputError
@@ -24,12 +25,26 @@ def main(arguments: Sequence[str]) -> int:
 
     from linrl.comparison.contest import compare_algorithms
     from linrl.comparison.report import report_text, write_report
+    from linrl.settings import Settings, UserPath
+
+    class Keys(Settings):
+        """`compare_algorithms` checks the values."""
+
+        algos: Any
+        env: Any
+        reps: Any
+        episodes: Any
+        grid: Any
+        tuning_seeds: Any
+        criterion: Any
+        seeds: Any
+        n_jobs: Any
+        out: UserPath
 
     failures = 0
     for point in points:
         try:
-            point.config["out"] = str(point.config["out"])
-            comparison = compare_algorithms(**point.config, progress=True)
+            comparison = compare_algorithms(**dict(Keys.parse(point.config)), progress=True)
             print(*filter(None, [point.label]), "", report_text(comparison), sep="\n", flush=True)
             print(write_report(comparison))
         except InputError as error:

@@ -27,6 +27,20 @@ from linrl.registry import CONF, is_code, is_own, read_option, refuse_code, ship
 
 MAX_POINTS = 100_000
 
+_TEXT_KEYS = {
+    "out",
+    "env",
+    "algo",
+    "domain",
+    "env.path",
+    "env.name",
+    "features",
+    "model",
+    "normalization",
+    "plot",
+}
+"""Keys that take a path or a name."""
+_NUMBER_OR_FLAG = re.compile(r"[-+]?([\d_.]+(e[-+]?[\d_]+)?|inf|nan)|true|false", re.IGNORECASE)
 _CONFIG_ERRORS = (HydraException, OmegaConfBaseException, YAMLError, UnicodeError)
 
 
@@ -77,6 +91,7 @@ def compose_points(
         composer = _Composer(config_name, config_dir)
         parsed = [composer.parse(override) for override in overrides]
         swept = [override for override in parsed if override.is_sweep_override()]
+        _refuse_swept_seed_counts(swept)
         if swept and not sweep:
             raise InputError(
                 f"{swept[0].input_line} gives several values; add -m to sweep, or [ ] for a list"
@@ -99,9 +114,22 @@ def parse_values(lines: Sequence[str]) -> dict[str, Any]:
 
 def _parse(parser: OverridesParser, line: str) -> Override:
     try:
-        return parser.parse_overrides([_quote_words(line)])[0]
+        return parser.parse_overrides([_keep_as_typed(_quote_words(line))])[0]
     except HydraException:
         raise InputError(f"cannot read '{line}'; write key=value, or key=[a,b] without spaces") from None
+
+
+def _refuse_swept_seed_counts(swept: list[Override]) -> None:
+    """Whoever types seeds=0,1 means those two seeds, and not a run with none and a run with one."""
+    for override in swept:
+        key = override.key_or_group
+        if key not in ("seeds", "tuning_seeds") or not override.is_discrete_sweep():
+            continue
+        if not all(isinstance(value, list) for value in override.sweep_iterator()):
+            raise InputError(
+                f"{override.input_line}: a number is a count of seeds; "
+                f"list the seeds in brackets, as in {key}=[3,7]"
+            )
 
 
 def _check_sweep(parsed: list[Override], swept: list[Override]) -> None:
@@ -205,6 +233,15 @@ def _set(config: dict[str, Any], override: Override) -> None:
         node.pop(last, None)
     else:
         node[last] = None if override.is_delete() else override.value()
+
+
+def _keep_as_typed(line: str) -> str:
+    """Hydra would read the folder 2027.10 as the number 2027.1."""
+    key, equals, value = line.partition("=")
+    if key.lstrip("+") not in _TEXT_KEYS or re.search(r"[\[({]", value):
+        return line
+    words = re.findall(r"""'[^']*'|"[^"]*"|[^,]+|,""", value)
+    return key + equals + "".join(f"'{word}'" if _NUMBER_OR_FLAG.fullmatch(word) else word for word in words)
 
 
 def _quote_words(line: str) -> str:

@@ -6,7 +6,6 @@ linrl export env=simplex env.dim=8 reps=phi out=problems
 
 import sys
 from collections.abc import Sequence
-from pathlib import Path
 
 from linrl.cli import command, report
 from linrl.errors import InputError
@@ -16,21 +15,27 @@ from linrl.errors import InputError
 def main(arguments: Sequence[str]) -> int:
     from linrl.config import parse_command
 
+    for argument in arguments:
+        key, equals, _ = argument.lstrip("+").partition("=")
+        if equals and not key.startswith("-") and key.partition(".")[0] not in ("env", "reps", "out"):
+            raise InputError(f"{argument}: export takes only env, reps and out")
     points = parse_command("export", __doc__, arguments)
 
     from linrl.arrays import digest
     from linrl.envs.exporting import export_environment
     from linrl.envs.loading import load_environment
     from linrl.results.files import safe_name
+    from linrl.run_settings import RunSettings
 
     failed = False
     for point in points:
         try:
-            config = point.config
-            environment = load_environment(config["env"])
-            suffix = f"-{safe_name(point.label)}-{digest([point.label])[:6]}" * (len(points) > 1)
-            folder = Path(str(config["out"]), safe_name(environment.name) + suffix)
-            print(*export_environment(environment, folder, config["reps"]), sep="\n")
+            settings = RunSettings.parse(point.config)
+            environment = load_environment(settings.env)
+            name = safe_name(environment.name)
+            if len(points) > 1:
+                name += f"-{safe_name(point.label)}-{digest([point.label])[:6]}"
+            print(*export_environment(environment, settings.out / name, settings.reps), sep="\n")
         except InputError as error:
             report(error, point.label)
             failed = True

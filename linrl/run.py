@@ -5,12 +5,11 @@ linrl run -m algo=lsvi_ucb reps=phi1,phi2 c_beta=0.1,0.2,0.4
 """
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import redirect_stdout
 from functools import partial
 from io import StringIO
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from linrl.cli import command, report
 from linrl.errors import InputError
@@ -50,6 +49,7 @@ def main(arguments: Sequence[str]) -> int:
 def _run_here(points: Sequence["Point"]) -> Failures:
     from linrl.analysis.preflight import Preflight
     from linrl.diagnostics.core import check_request
+    from linrl.run_settings import RunSettings
     from linrl.simulation.runner import Run, run_all
     from linrl.sweep import JobBuilder
 
@@ -57,10 +57,10 @@ def _run_here(points: Sequence["Point"]) -> Failures:
     runs, failures = [], Failures()
     for point in points:
         try:
-            config = point.config
-            job = builder.job(config)
-            check_request(job, config["diagnostics"])
-            run = Run(job, config["seeds"], _out(config), config["n_jobs"], config["record_every"])
+            settings = RunSettings.parse(point.config)
+            job = builder.job(point.config)
+            check_request(job, settings.diagnostics)
+            run = Run(job, settings.seeds, settings.out, settings.n_jobs, settings.record_every)
             _announce(run, preflight)
             runs.append((point, run))
         except (InputError, OSError) as error:
@@ -79,17 +79,20 @@ def _run_here(points: Sequence["Point"]) -> Failures:
 def _launch(points: Sequence["Point"], overrides: Sequence[str]) -> Failures:
     """Each point is checked here, so that bad input waits in no queue, and runs as a job of its own."""
     from linrl.launcher import launch
+    from linrl.run_settings import RunSettings
     from linrl.sweep import JobBuilder
 
     builder, sound, failures = JobBuilder(), [], Failures()
     for point in points:
         try:
+            RunSettings.parse(point.config)
             builder.job(point.config)
             sound.append(point)
         except InputError as error:
             failures.append((point.label, error))
     if sound:
-        for printed, failed in launch(partial(_as_job, sound), len(sound), overrides, _out(sound[0].config)):
+        out = RunSettings.parse(sound[0].config).out
+        for printed, failed in launch(partial(_as_job, sound), len(sound), overrides, out):
             print(printed, end="")
             failures += failed
     return failures
@@ -102,12 +105,6 @@ def _as_job(points: Sequence["Point"], index: int) -> tuple[str, Failures]:
         except Exception as error:
             failures = [(points[index].label, error)]
     return printed.getvalue(), failures
-
-
-def _out(config: Mapping[str, Any]) -> Path:
-    if config["out"] in (None, "") or isinstance(config["out"], list | dict):
-        raise InputError(f"out={config['out']}: should be the path of a folder")
-    return Path(str(config["out"])).expanduser()
 
 
 def _announce(run: "Run", preflight: "Preflight") -> None:

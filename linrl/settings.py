@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 from functools import cache
 from numbers import Integral
+from pathlib import Path
 from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
@@ -18,11 +19,18 @@ def _not_a_flag(value: Any) -> Any:
     return value
 
 
+def _as_path(value: Any) -> Path:
+    if value in (None, "") or isinstance(value, list | dict):
+        raise ValueError("should be a path")
+    return Path(str(value)).expanduser()
+
+
 Count = Annotated[int, BeforeValidator(_not_a_flag), Field(ge=1)]
 Index = Annotated[int, BeforeValidator(_not_a_flag), Field(ge=0)]
 Number = Annotated[float, BeforeValidator(_not_a_flag)]
 NonNegative = Annotated[Number, Field(ge=0)]
 Probability = Annotated[Number, Field(gt=0, lt=1)]
+UserPath = Annotated[Path, BeforeValidator(_as_path)]
 
 
 class Settings(BaseModel):

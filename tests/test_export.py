@@ -44,3 +44,9 @@ def test_it_replaces_no_other_file(cli):
 def test_a_sweep_gets_a_folder_for_each_point(cli):
     assert cli("export", "-m", "env=simplex", "env.dim=2,3").code == 0
     assert sorted(np.load(path)["features"].shape[-1] for path in Path("outputs").glob("*/phi.npz")) == [2, 3]
+
+
+@pytest.mark.parametrize("setting", ["c_beta=0.3", "episodes=100", "algo=rlsvi"])
+def test_a_setting_that_the_files_would_not_hold_is_refused(cli, setting):
+    assert cli("export", setting).is_refusal(setting)
+    assert not Path("outputs").exists()

@@ -1,9 +1,13 @@
 import json
+import os
 import shutil
+import subprocess
+import sys
 import tracemalloc
 
 import pytest
 
+from linrl.config import compose_points
 from linrl.registry import CONF
 
 SHORT = ["episodes=200", "seeds=3"]
@@ -134,3 +138,100 @@ def test_a_name_cannot_lead_out_of_the_root(cli, tmp_path):
 def test_a_name_that_looks_like_a_number_stays_text(cli):
     outcome = cli("run", "algo=robust_leader", "reps=[phi1,{derank:phi1,name:'007'}]", *SHORT)
     assert "  007: " in outcome.out
+
+
+@pytest.mark.parametrize("command", ["run", "analyze", "check", "export"])
+@pytest.mark.parametrize(
+    "setting",
+    [
+        "algo.raduis=anytime",
+        "algo.regularization=-2",
+        "algo.delta=7",
+        "c_beta=wide",
+        "episodes=-1",
+        "seeds=many",
+        "n_jobs=0",
+        "out=null",
+        "out=[a]",
+        "record_every=0",
+        "diagnostics=maybe",
+        "cluster=big",
+    ],
+)
+def test_every_command_checks_every_key(cli, tmp_path, command, setting):
+    outcome = cli(command, setting)
+    assert outcome.is_refusal(setting.partition("=")[0]), outcome
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("command", ["run", "analyze", "check", "export", "compare"])
+def test_a_misspelt_key_in_a_config_file_is_refused(cli, tmp_path, command):
+    (tmp_path / "mine" / "env").mkdir(parents=True)
+    text = "# @package _global_\nepsiodes: 5\nenv: {family: river_swim}\n"
+    (tmp_path / "mine" / "env" / "river.yaml").write_text(text)
+    assert cli(command, "--config-dir", "mine", "env=river").is_refusal("epsiodes")
+
+
+@pytest.mark.parametrize("algo", ["algo=lsvi_ucb", "algo=uniform", "algo.radius=anytime"])
+def test_analyze_takes_the_keys_of_a_run_and_a_delta_for_its_bounds(cli, tmp_path, algo):
+    keys = ["seeds=[2,5]", "n_jobs=1", "record_every=5", "cluster=local", "c_beta=0.3", "episodes=70"]
+    assert cli("analyze", algo, "algo.delta=0.125", *keys).code == 0
+    record = json.loads((tmp_path / "outputs" / "analysis.json").read_text("utf-8"))
+    assert (record["delta"], record["episodes"]) == (0.125, 70)
+
+
+@pytest.mark.parametrize("name", ["1999.50", "0042", "2e5", "TRUE", "false", "1_000", "-0", "inf", ".5"])
+def test_a_path_that_looks_like_a_value_is_used_as_typed(name):
+    (point,) = compose_points([f"out={name}", "env=file", f"env.path={name}"])
+    assert (point.config["out"], point.config["env"]["path"]) == (name, name)
+    for typed, meant in [("été", "été"), ("'1,2,3'", "1,2,3")]:
+        assert [point.config["out"] for point in compose_points([f"out={name},{typed}"])] == [name, meant]
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "run episodes=50 seeds=3",
+        "analyze",
+        "export",
+        "compare algos=[lsvi_leader] grid=[0.1,0.2] episodes=50 seeds=3 tuning_seeds=3",
+    ],
+)
+def test_every_command_writes_to_out_as_typed(cli, tmp_path, arguments):
+    assert cli(*arguments.split(), "out=3.10").code == 0
+    assert [path.name for path in tmp_path.iterdir()] == ["3.10"]
+
+
+@pytest.mark.parametrize("flags", [[], ["-m"]])
+@pytest.mark.parametrize(
+    ("command", "setting"),
+    [
+        ("run", "seeds=1,2"),
+        ("run", "seeds=range(1,4)"),
+        ("run", "seeds=[1],2"),
+        ("compare", "tuning_seeds=4,5"),
+        ("deep", "seeds=1,2"),
+    ],
+)
+def test_counts_of_seeds_are_not_swept(cli, tmp_path, flags, command, setting):
+    outcome = cli(command, *flags, setting)
+    assert outcome.is_refusal(setting, f"{setting.partition('=')[0]}=[3,7]"), outcome
+    assert "-m" not in outcome.err
+    assert not list(tmp_path.iterdir())
+
+
+def test_lists_of_seeds_are_swept(cli, tmp_path):
+    assert cli("run", "-m", "episodes=50", "seeds=[0,1],[2,5]").code == 0
+    assert {path.stem for path in tmp_path.rglob("seed_*.csv")} == {"seed_0", "seed_1", "seed_2", "seed_5"}
+
+
+def test_output_survives_an_encoding_that_lacks_its_symbols(tmp_path):
+    done = subprocess.run(
+        [sys.executable, "-m", "linrl", "export", "out=λé"],
+        cwd=tmp_path,
+        env=os.environ | {"PYTHONIOENCODING": "cp1252"},
+        capture_output=True,
+        check=True,
+    )
+    assert done.stdout.decode("cp1252").startswith(r"\u03bbé")
+    assert (tmp_path / "λé" / "two_stage" / "mdp.npz").exists()

@@ -13,9 +13,9 @@ model also normalization, eval_steps and seed.
 import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
-from pydantic import AfterValidator, BeforeValidator
+from pydantic import field_validator
 
 from linrl.cli import command, report
 from linrl.config import parse_command, parse_values
@@ -26,34 +26,38 @@ from linrl.deep.sweep import complete_all
 from linrl.deep.tables import read_results, readable, write_tables
 from linrl.errors import InputError
 from linrl.results.tables import as_text
-from linrl.settings import Count, Index, Number, Probability, Settings, seed_list
+from linrl.settings import Count, Index, Number, Probability, Settings, UserPath, seed_list
 
-_UserPath = Annotated[Path, BeforeValidator(str), AfterValidator(Path.expanduser)]
 _ARRAY_NAMES = ("features", "episode_lengths", "episode_starts", "episode_ends", "returns")
 
 
 class _Evaluation(Settings):
     eval_steps: Count = PAPER_STEPS
     tolerance: Probability = DEFAULT_TOLERANCE
-    out: _UserPath = Path("outputs")
+    out: UserPath = Path("outputs")
 
 
 class _Check(Settings):
     tolerance: Probability | None = None
     threshold: Number | None = None
-    plot: _UserPath | None = None
+    plot: UserPath | None = None
 
 
 class _ArrayCheck(_Check):
-    features: _UserPath
+    features: UserPath
 
 
 class _ModelCheck(_Check):
-    model: _UserPath
+    model: UserPath
     env: str
-    normalization: Literal[False] | _UserPath | None = None
+    normalization: Literal[False] | UserPath | None = None
     eval_steps: Count = PAPER_STEPS
     seed: Index = 0
+
+    @field_validator("normalization", mode="before")
+    @classmethod
+    def _false_is_no_path(cls, value: Any) -> Any:
+        return False if str(value).lower() == "false" else value
 
 
 @command

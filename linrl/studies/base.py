@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from linrl.figures.style import save_figure
 from linrl.results.selection import Result, select_runs
 from linrl.results.tables import as_text, summary_rows, write_summary
-from linrl.settings import Count, Settings
+from linrl.settings import Count, Settings, UserPath
 from linrl.simulation.runner import run_jobs
 from linrl.sweep import sweep_jobs
 
@@ -22,7 +22,7 @@ class Study(Settings):
     episodes: Count
     seeds: Count
     n_jobs: int = -1
-    out: Path = Path("outputs")
+    out: UserPath = Path("outputs")
 
     def run(self) -> list[Claim]:
         raise NotImplementedError
