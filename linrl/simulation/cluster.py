@@ -1,31 +1,58 @@
-"""Workers on a Dask cluster, through joblib's Dask backend."""
+"""Workers on a Dask cluster."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
 from importlib.util import find_spec
 from typing import Any
 
+import cloudpickle
+
 from linrl.errors import InputError
-from linrl.simulation.remote import Workers
+from linrl.simulation.remote import RemoteWorkers
 
 CONNECT_SECONDS = 10
 
 
+class DaskWorkers(RemoteWorkers):
+    def __init__(self, client: Any, count: int) -> None:
+        super().__init__(count)
+        self.client = client
+
+    def call(self, task: Callable[[], Any]) -> Any:
+        from distributed import KilledWorker
+
+        # A local function travels by value and the task as bytes, so the scheduler needs no linrl,
+        # and a worker without it fails in the task, which Dask reports.
+        def play(packed: bytes) -> Any:
+            return cloudpickle.loads(packed)()
+
+        try:
+            return self.client.submit(play, cloudpickle.dumps(task), pure=False).result()
+        except ImportError as error:
+            raise InputError(f"a Dask worker lacks a package ({error}); install it on every worker") from None
+        except KilledWorker:
+            raise InputError(
+                "Dask workers keep dying; see their logs and memory limits; finished seeds are kept"
+            ) from None
+        except CancelledError:
+            raise InputError(
+                "the Dask scheduler was lost or cancelled the run; finished seeds are kept"
+            ) from None
+
+
 @contextmanager
-def dask_workers(cluster: Any, cores: int) -> Iterator[Workers]:
+def dask_workers(cluster: Any, cores: int) -> Iterator[DaskWorkers]:
     """`cluster` is a scheduler's address, a Dask client, or "local" for `cores` processes on loopback."""
     if find_spec("distributed") is None:
         raise InputError('cluster needs Dask: install linrl with its "dask" extra')
+    import dask
     from distributed import Client, LocalCluster
-    from joblib._dask import DaskDistributedBackend
-
-    class Backend(DaskDistributedBackend):
-        def effective_n_jobs(self, n_jobs: int) -> int:
-            # On a cluster with one core left, joblib would quietly run the task here.
-            return max(2, super().effective_n_jobs(n_jobs))
 
     with ExitStack() as stack:
+        # Dask advises scattering large arguments, but scattered state would die with its worker.
+        stack.enter_context(dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}))
         client = cluster
         if cluster == "local":
             local = LocalCluster(
@@ -45,9 +72,8 @@ def dask_workers(cluster: Any, cores: int) -> Iterator[Workers]:
                 raise InputError(
                     f"cluster={cluster}: expected local or a Dask scheduler's address ({error})"
                 ) from None
-        # Queued cluster jobs can take long to start, so workers are awaited for as long as it takes.
-        if not client.nthreads():
-            logging.getLogger("linrl").info("Waiting for the cluster's first worker.")
-            client.wait_for_workers(1)
         threads = sum(client.nthreads().values())
-        yield Workers(lambda: Backend(client=client, wait_for_workers_timeout=0), max(threads, cores))
+        # Tasks wait in the scheduler, since an adaptive cluster starts no worker until there are some.
+        if not threads:
+            logging.getLogger("linrl").info("Waiting for the cluster's first worker.")
+        yield DaskWorkers(client, max(threads, cores))

@@ -1,4 +1,4 @@
-"""Plays a block's episodes in other processes, chunk by chunk, through a joblib backend.
+"""Plays a block's episodes in other processes, chunk by chunk.
 
 The block's state travels with each chunk and the caller writes the results, so workers need no
 shared disk and may die at any time. Pickles pass only between processes and are never stored.
@@ -7,9 +7,10 @@ shared disk and may die at any time. Pickles pass only between processes and are
 import threading
 import time
 import uuid
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -43,11 +44,11 @@ class _Reply(NamedTuple):
     wall_seconds: float
 
 
-class Workers:
-    """`backend()` gives a joblib backend. Each block that is in flight calls from its own thread."""
+class RemoteWorkers(ABC):
+    """Each block that is in flight calls from its own thread."""
 
-    def __init__(self, backend: Callable[[], Any], count: int) -> None:
-        self.backend, self.count = backend, count
+    def __init__(self, count: int) -> None:
+        self.count = count
         self._keys: WeakKeyDictionary[Job, str] = WeakKeyDictionary()
         self._naming = threading.Lock()
 
@@ -59,19 +60,31 @@ class Workers:
         while block.done < block.job.episodes:
             started = time.monotonic()
             request = _Request(key, None, block.seeds, _snapshot(block), seconds)
-            reply = self._call(request)
+            reply = self.call(partial(_advance, request))
             overhead = time.monotonic() - started - reply.wall_seconds if reply else 0
-            reply = reply or self._call(request._replace(job=_pack(block.job)))
+            reply = reply or self.call(partial(_advance, request._replace(job=_pack(block.job))))
             _restore(block, reply.snapshot)
             block.seconds += reply.cpu_seconds
             # Moving the state takes about a twentieth of the time.
             seconds = min(max(1.0, 20 * overhead), 2 * seconds, 60.0)
             yield reply.columns
 
-    def _call(self, request: _Request) -> Any:
+    @abstractmethod
+    def call(self, task: Callable[[], Any]) -> Any:
+        """What `task()` returns or raises in a worker."""
+
+
+class Workers(RemoteWorkers):
+    """Processes on this machine. `backend()` gives their joblib backend."""
+
+    def __init__(self, backend: Callable[[], Any], count: int) -> None:
+        super().__init__(count)
+        self.backend = backend
+
+    def call(self, task: Callable[[], Any]) -> Any:
         # With one job, joblib would not leave this process.
         parallel = Parallel(max(self.count, 2), backend=self.backend(), batch_size=1)
-        return parallel([delayed(_advance)(request)])[0]
+        return parallel([delayed(task)()])[0]
 
 
 def _snapshot(block: Block) -> bytes:

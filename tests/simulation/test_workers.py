@@ -1,10 +1,13 @@
 """Worker processes, Dask and submitit give the files of a plain run."""
 
 import ipaddress
+import os
+import subprocess
 import sys
 import threading
 import time
 
+import dask
 import numpy as np
 import psutil
 import pytest
@@ -16,6 +19,8 @@ from linrl.lanes import Compiled
 from linrl.simulation import pool, remote
 from linrl.simulation.block import Block
 from linrl.simulation.cluster import dask_workers
+
+LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_kwargs": {"dashboard": False}}
 
 
 def seed_files(root):
@@ -57,12 +62,7 @@ def test_dask_gives_the_same_files_although_a_worker_is_killed(tmp_path, monkeyp
     options = {"seeds": 16, "record_every": 1000}
     run_jobs([job], out=tmp_path / "plain", **options)
     monkeypatch.setattr(Block, "advance", lambda *_: pytest.fail("an episode ran in this process"))
-    loopback = {
-        "host": "127.0.0.1",
-        "dashboard_address": "127.0.0.1:0",
-        "scheduler_kwargs": {"dashboard": False},
-    }
-    with LocalCluster(n_workers=2, threads_per_worker=1, **loopback) as cluster, Client(cluster) as client:
+    with LocalCluster(n_workers=2, threads_per_worker=1, **LOOPBACK) as cluster, Client(cluster) as client:
         pids, killed = {each.worker_address: each.pid for each in cluster.workers.values()}, []
 
         def kill_a_busy_worker():
@@ -98,6 +98,49 @@ def test_a_local_cluster_listens_on_loopback_only_and_does_the_work(monkeypatch)
     np.testing.assert_array_equal(regret, expected)
 
 
+def test_a_worker_that_lacks_linrl_or_keeps_dying_ends_the_run(cli):
+    with (
+        dask.config.set({"distributed.scheduler.allowed-failures": 1}),
+        LocalCluster(n_workers=1, threads_per_worker=1, **LOOPBACK) as cluster,
+        dask_workers(cluster.scheduler_address, 1) as workers,
+    ):
+        workers.client.run(lambda: sys.modules.update({"linrl": None}))
+        outcome = cli("run", f"cluster={cluster.scheduler_address}", "episodes=10", "seeds=2")
+        assert outcome.code == 1
+        assert "worker lacks a package" in outcome.err.splitlines()[-1]
+        assert "linrl" in outcome.err.splitlines()[-1]
+        with pytest.raises(ZeroDivisionError):
+            workers.call(lambda: 1 / 0)
+        with pytest.raises(InputError, match="keep dying"):
+            workers.call(lambda: os._exit(1))
+
+
+def test_an_adaptive_cluster_starts_from_no_workers():
+    job = make_job(episodes=200)
+    with LocalCluster(n_workers=0, threads_per_worker=1, **LOOPBACK) as cluster:
+        cluster.adapt(minimum=0, maximum=1, interval="50ms", wait_count=200)
+        with Client(cluster) as client:
+            np.testing.assert_array_equal(simulate(job, 2, cluster=client), simulate(job, 2))
+
+
+SCHEDULER_WITHOUT_LINRL = f"""
+import sys
+from distributed import LocalCluster
+
+sys.modules["linrl"] = None
+with LocalCluster(n_workers=1, threads_per_worker=1, **{LOOPBACK}) as cluster:
+    print(cluster.scheduler_address, flush=True)
+    sys.stdin.read()
+"""
+
+
+def test_the_scheduler_needs_no_linrl():
+    job, command = make_job(episodes=200), [sys.executable, "-c", SCHEDULER_WITHOUT_LINRL]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as scheduler:
+        regret = simulate(job, 2, cluster=scheduler.stdout.readline().strip())
+    np.testing.assert_array_equal(regret, simulate(job, 2))
+
+
 def test_a_bad_cluster_address_is_one_line(cli, tmp_path):
     assert cli("run", "cluster=nonsense://", "episodes=10", "seeds=2").is_refusal(
         "cluster=nonsense://", "local"
@@ -107,14 +150,16 @@ def test_a_bad_cluster_address_is_one_line(cli, tmp_path):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="submitit needs POSIX signals")
 def test_submitit_gives_the_same_files_and_reports_each_failure(cli, tmp_path):
-    sweep = ["-m", "c_beta=0.1,-1,0.4", "episodes=200", "seeds=3"]
+    cli("export", "out=problems")
+    problem = ["env=problems/two_stage/mdp.npz", "reps=problems/two_stage/phi1.npz"]
+    sweep = ["-m", *problem, "c_beta=0.1,-1,0.4", "episodes=200", "seeds=3"]
     cli("run", *sweep, "out=plain")
-    outcome = cli(
-        "run", *sweep, "out=launched", "hydra/launcher=submitit_local", "hydra.launcher.timeout_min=5"
-    )
+    launcher = ["hydra/launcher=submitit_local", "hydra.launcher.timeout_min=5", "hydra.job.chdir=true"]
+    outcome = cli("run", *sweep, "out=launched", *launcher)
     assert outcome.code == 1
     assert "c_beta=-1" in outcome.err
     assert outcome.out.count("Final regret") == 2
     assert len(list(tmp_path.glob("launched/.launcher/*/.submitit/*/*_result.pkl"))) == 2
     assert len(seed_files(tmp_path / "plain")) == 8
     assert seed_files(tmp_path / "launched") == seed_files(tmp_path / "plain")
+    assert cli("run", *sweep, "out=launched").out.count("0 seeds to run") == 2
