@@ -17,14 +17,15 @@ from typing import Any, Literal
 
 from pydantic import field_validator
 
+from linrl.array_files import read_arrays
 from linrl.cli import command, report
 from linrl.config import parse_command, parse_values
 from linrl.deep.covariance import DEFAULT_TOLERANCE, PAPER_STEPS, FeatureCheck, check_features
 from linrl.deep.extra import require_extra
-from linrl.deep.runs import Domain, Run, Training, finished_runs, read_arrays
+from linrl.deep.runs import Domain, Run, Training, finished_runs
 from linrl.deep.sweep import complete_all
-from linrl.deep.tables import read_results, readable, write_tables
-from linrl.errors import InputError
+from linrl.deep.tables import RULES, read_results, readable, write_tables
+from linrl.errors import InputError, prefixed
 from linrl.results.tables import as_text
 from linrl.settings import Count, Index, Number, Probability, Settings, UserPath, seed_list
 
@@ -111,7 +112,9 @@ def _tabulate_stored(values: Mapping[str, Any]) -> None:
 
 def _tabulate(runs: Sequence[tuple[Run, float]], out: Path) -> None:
     if results := read_results(runs):
-        print(as_text(readable([result.record for result in results])), end="\n\n", flush=True)
+        print(
+            as_text(readable([result.record for result in results])), RULES, sep="\n", end="\n\n", flush=True
+        )
         print(*write_tables(results, out / "deep"), sep="\n")
 
 
@@ -128,6 +131,7 @@ def _check(values: Mapping[str, Any]) -> None:
     record = {"dimension": check.dimension, **check.summary(options.threshold)}
     print(as_text(readable([record])))
     print(f"Rank tolerance: {check.tolerance:g} of the largest eigenvalue, {check.eigenvalues[0]:.4g}.")
+    print(RULES)
     if options.plot is not None:
         from linrl.deep.spectrum import plot_spectra
         from linrl.figures.style import FORMATS, save_figure
@@ -140,14 +144,14 @@ def _check(values: Mapping[str, Any]) -> None:
 
 
 def _check_arrays(options: _ArrayCheck) -> FeatureCheck:
-    arrays = read_arrays(options.features)
-    try:
-        if "features" not in arrays:
-            raise InputError(f"no array is named features; it holds {', '.join(arrays) or 'nothing'}")
-        given = {name: arrays[name] for name in _ARRAY_NAMES if name in arrays}
-        return check_features(**given, tolerance=options.tolerance)
-    except InputError as error:
-        raise InputError(f"{options.features}: {error}") from None
+    with prefixed(str(options.features)):
+        return check_features(**read_arrays(options.features, _choose_arrays), tolerance=options.tolerance)
+
+
+def _choose_arrays(names: list[str]) -> list[str]:
+    if "features" not in names:
+        raise InputError(f"no array is named features; it holds {', '.join(names) or 'nothing'}")
+    return [name for name in names if name in _ARRAY_NAMES]
 
 
 def _check_model(options: _ModelCheck) -> FeatureCheck:

@@ -14,6 +14,8 @@ from linrl.errors import InputError
 # Rounding in a float32 network leaves eigenvalues near 1e-14·λ_max in directions that are really empty.
 DEFAULT_TOLERANCE = 1e-10
 PAPER_STEPS = 150_000
+PAPER_LAMBDA_MIN = 5e-5
+"""The paper's tables tick a row when its λ_min, printed to at most four decimals, is not 0."""
 MAX_DIMENSION = 8192
 _ROWS_PER_BLOCK = 8192
 
@@ -62,12 +64,19 @@ class FeatureCheck:
 
     def verdict(self, threshold: float | None = None) -> str:
         """'yes' or 'no'; 'not learned' if the mean return is under `threshold`, whatever the rank."""
+        return self._verdict(self.full_rank, threshold)
+
+    def paper_verdict(self, threshold: float | None = None) -> str:
+        """As `verdict`, by the rule that the paper's tables follow. It depends on the features' scale."""
+        return self._verdict(self.lambda_min >= PAPER_LAMBDA_MIN, threshold)
+
+    def _verdict(self, passes: bool, threshold: float | None) -> str:
         if threshold is not None:
             if self.returns is None:
                 raise InputError("a threshold needs the episodes' returns")
             if self.returns.mean() < threshold:
                 return "not learned"
-        return "yes" if self.full_rank else "no"
+        return "yes" if passes else "no"
 
     def summary(self, threshold: float | None = None) -> dict[str, object]:
         """The columns of the paper's Tables 3-5; those of the return only if it is known."""
@@ -80,6 +89,7 @@ class FeatureCheck:
             "rank": self.rank,
             "lambda_min": self.lambda_min,
             "unisoft": self.verdict(threshold),
+            "unisoft_paper": self.paper_verdict(threshold),
             "rank_float32": self.rank_at(self.float32_tolerance),
         }
 

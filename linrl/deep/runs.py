@@ -8,19 +8,18 @@
 """
 
 import json
-import zlib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
-from zipfile import BadZipFile
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
+from linrl.array_files import read_arrays
 from linrl.arrays import digest
 from linrl.deep.covariance import MAX_DIMENSION, FeatureCheck
-from linrl.errors import InputError
+from linrl.errors import InputError, prefixed
 from linrl.results.files import replacing, safe_name, write_json
 from linrl.settings import Count, Index, NonNegative, Number, Settings
 
@@ -102,7 +101,7 @@ class Run:
         write_arrays(self.evaluation, {name: getattr(check, name) for name in _EVALUATION})
 
     def read_check(self, tolerance: float) -> FeatureCheck:
-        arrays = read_arrays(self.evaluation)
+        arrays = read_stored(self.evaluation)
         if arrays.keys() != set(_EVALUATION):
             raise InputError(f"{self.evaluation} is not an evaluation; delete it to evaluate again")
         return FeatureCheck(arrays["covariance"], arrays["episode_lengths"], tolerance, arrays["returns"])
@@ -121,9 +120,6 @@ def write_arrays(path: Path, arrays: dict[str, Any]) -> None:
         np.savez(file, **arrays)
 
 
-def read_arrays(path: Path) -> dict[str, NDArray]:
-    with path.open("rb") as file:
-        try:
-            return dict(np.lib.npyio.NpzFile(file))
-        except (BadZipFile, ValueError, EOFError, zlib.error) as error:
-            raise InputError(f"{path} is not an .npz file of numeric arrays: {error}") from None
+def read_stored(path: Path) -> dict[str, NDArray]:
+    with prefixed(str(path)):
+        return read_arrays(path)

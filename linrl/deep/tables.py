@@ -6,13 +6,27 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from linrl.deep.covariance import FeatureCheck
+from linrl.deep.covariance import PAPER_LAMBDA_MIN, FeatureCheck
 from linrl.deep.runs import Run
 from linrl.results.files import write_text
 from linrl.results.labels import Label, Maths
 from linrl.results.tables import Rows, as_latex, write_csv
 
-_FIRST_COLUMNS = ("domain", "width", "train_steps", "mean_reward", "rank", "lambda_min", "unisoft")
+RULES = (
+    "UniSOFT: the rank is full. "
+    f"Paper's rule, inferred from its tables: the smallest eigenvalue is at least {PAPER_LAMBDA_MIN:g}."
+)
+
+_FIRST_COLUMNS = (
+    "domain",
+    "width",
+    "train_steps",
+    "mean_reward",
+    "rank",
+    "lambda_min",
+    "unisoft",
+    "unisoft_paper",
+)
 _SHOWN: dict[str, tuple[str, str]] = {
     "domain": ("Domain", ""),
     "width": ("Width", ""),
@@ -27,6 +41,7 @@ _SHOWN: dict[str, tuple[str, str]] = {
     "rank_float32": ("Rank (float32)", ""),
     "lambda_min": ("λ min", ".2g"),
     "unisoft": ("UniSOFT", ""),
+    "unisoft_paper": ("Paper's rule", ""),
 }
 
 
@@ -90,7 +105,7 @@ def write_tables(results: Sequence[Result], folder: Path) -> list[Path]:
     for row in map(dict, readable(records)):
         tables.setdefault(f"Hidden layers [64, {row.pop('Width')}]", []).append(row)
     tolerances = ", ".join(f"{each:g}" for each in sorted({record["tolerance"] for record in records}))
-    note = f"Rank tolerance: {tolerances} of the largest eigenvalue."
+    note = f"Rank tolerance: {tolerances} of the largest eigenvalue. {RULES}"
 
     csv, markdown, latex = (folder / f"tables.{suffix}" for suffix in ("csv", "md", "tex"))
     write_csv(csv, pd.DataFrame(records))

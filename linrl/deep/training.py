@@ -14,7 +14,7 @@ from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv, VecNormalize
 
 from linrl.deep.environments import make_env
 from linrl.deep.networks import check_model
-from linrl.deep.runs import WEIGHTS, Run, Training, read_arrays, write_arrays
+from linrl.deep.runs import WEIGHTS, Run, Training, read_stored, write_arrays
 from linrl.errors import InputError
 from linrl.results.files import write_json
 
@@ -70,7 +70,7 @@ def save_model(model: A2C, folder: Path) -> None:
 def trained_model(folder: Path | str) -> A2C:
     """The model in a run's folder, with its frozen observation statistics attached."""
     model = _untrained(Training.read(Path(folder)))
-    arrays = read_arrays(Path(folder) / WEIGHTS)
+    arrays = read_stored(Path(folder) / WEIGHTS)
     if (normalizer := model.get_vec_normalize_env()) is not None:
         normalizer.training = normalizer.norm_reward = False
         for name in vars(normalizer.obs_rms):

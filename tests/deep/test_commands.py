@@ -1,3 +1,4 @@
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -28,8 +29,11 @@ def test_tables_of_stored_runs(cli):
         ["My_env|1-v0, gamma=0.99", 2, 1000, 5, 2, pytest.approx(2e-7), "yes"],
         ["My_env|1-v0, gamma=0.99", 3, 1000, 5, 2, 0, "no"],
     ]
+    assert frame.unisoft_paper.tolist() == ["not learned", "no", "no"]
     latex, markdown = (Path(f"outputs/deep/tables.{suffix}").read_text("utf-8") for suffix in ("tex", "md"))
     assert latex.count(r"\begin{tabular}") == markdown.count("## Hidden layers") == 2
+    assert "| 2e-07 | yes | no |" in markdown
+    assert "& yes & no" in " ".join(latex.split())
     assert r"My\_env\textbar{}1-v0" in latex
     assert r"$2 \times 10^{-7}$" in latex
     assert r"| My\_env\|1-v0, gamma=0.5 | 0 | 1,000 | -5.0 |" in markdown
@@ -42,7 +46,7 @@ def test_tables_of_stored_runs(cli):
 def test_checks_an_array_file_and_plots_its_spectrum(cli):
     np.savez("own.npz", features=np.diag([4.0, 1.0]), episode_ends=[True, True], actions=[0, 1])
     done = cli("deep", "check", "features=own.npz", "plot=own.png")
-    assert done.out.splitlines()[1].split() == ["2", "2", "2", "2", "2", "0.5", "yes"]
+    assert done.out.splitlines()[1].split() == ["2", "2", "2", "2", "2", "0.5", "yes", "yes"]
     assert Path("own.png").exists()
 
 
@@ -63,10 +67,12 @@ def test_the_spectrum_is_relative_to_the_largest_eigenvalue():
         ("-m tolerance=1e-8,2", "tolerance=2"),
         ("seeds=[4294967296]", "seed"),
         ("tables", "holds no run"),
+        ("out=null", "out="),
         ("check", "either"),
+        ("check features=007", "007: cannot read"),
         ("check features=none.npz", "none.npz"),
-        ("check features=bare.npy", "not an .npz"),
-        ("check features=objects.npz", "not an .npz"),
+        ("check features=bare.npy", "bare.npy: no array is named features"),
+        ("check features=objects.npz", "objects.npz: features holds pickled"),
         ("check features=unnamed.npz", "it holds arr_0"),
         ("check features=endless.npz", "endless.npz: give exactly one"),
     ],
@@ -78,3 +84,22 @@ def test_refuses_bad_input_before_any_work(cli, arguments, message):
     np.savez("endless.npz", features=np.eye(2))
     assert cli("deep", *arguments.split()).is_refusal(message)
     assert not Path("outputs").exists()
+
+
+@pytest.mark.parametrize(("smallest", "by_paper"), [(4e-5, "no"), (6e-5, "yes")])
+def test_the_papers_rule_asks_that_four_decimals_show_lambda_min(cli, smallest, by_paper):
+    np.savez("own.npz", features=np.diag(np.sqrt([1, smallest])), episode_lengths=[2])
+    assert cli("deep", "check", "features=own.npz").out.splitlines()[1].split()[-2:] == ["yes", by_paper]
+
+
+def test_the_size_of_an_array_is_checked_before_it_is_read(cli):
+    def promise_a_huge_array(name):
+        with zipfile.ZipFile("own.npz", "a") as archive, archive.open(f"{name}.npy", "w") as member:
+            header = {"descr": "<f8", "fortran_order": False, "shape": (10**11, 64)}
+            np.lib.format.write_array_header_1_0(member, header)
+
+    np.savez("own.npz", features=np.eye(2), episode_lengths=[2])
+    promise_a_huge_array("observations")
+    assert cli("deep", "check", "features=own.npz").code == 0
+    promise_a_huge_array("returns")
+    assert cli("deep", "check", "features=own.npz").is_refusal("own.npz", "returns", "limit")

@@ -27,6 +27,7 @@ def test_sums_over_steps_and_averages_over_episodes():
         "rank": 2,
         "lambda_min": 1.5,
         "unisoft": "yes",
+        "unisoft_paper": "yes",
         "rank_float32": 2,
     }
 
