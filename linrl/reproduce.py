@@ -26,19 +26,18 @@ def main(arguments: Sequence[str]) -> int:
     overrides = parse_values([word for word in words if "=" in word])
     names = [word for word in words if "=" not in word] or sorted(shipped("experiment"), key="figure1".__ne__)
     configs = [read_option("experiment", name) | overrides for name in names]
-    studies = [find_class("linrl.studies", each["name"], Study, "study").parse(each) for each in configs]
+    studies = [
+        find_class("linrl.studies", config["name"], Study, "study").parse(config) for config in configs
+    ]
     failed = 0
     for study in studies:
         print(f"\n== {study.name}", flush=True)
         claims = study.run()
-        lines = [
-            f"{'holds' if holds else 'FAILS'}  {statement}: {evidence}\n"
-            for statement, holds, evidence in claims
-        ]
+        lines = [f"{claim}\n" for claim in claims]
         if lines:
             print("".join(lines), end="")
             write_text(study.stem("_claims.txt"), "".join(lines))
-        failed += sum(not claim.holds for claim in claims)
+        failed += sum(claim.is_error for claim in claims)
     if failed:
         print(f"error: {failed} claims do not hold in these runs", file=sys.stderr)
     return 1 if failed else 0

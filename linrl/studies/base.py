@@ -15,6 +15,16 @@ class Claim(NamedTuple):
     statement: str
     holds: bool
     evidence: str
+    is_known_failure: bool = False
+    """The docs say that it fails, so failing is no error."""
+
+    @property
+    def is_error(self) -> bool:
+        return not (self.holds or self.is_known_failure)
+
+    def __str__(self) -> str:
+        status = "holds" if self.holds else "FAILS" if self.is_error else "known failure"
+        return f"{status}  {self.statement}: {self.evidence}"
 
 
 class Study(Settings):

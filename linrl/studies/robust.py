@@ -18,6 +18,13 @@ NAMES = {
     "robust_leader": "Robust LEADER",
     "regret_balancing": "Regret balancing",
 }
+KNOWN_FAILURES = {
+    ("simplex", "constant"),
+    ("simplex", "beats balancing"),
+    ("lock", "constant"),
+    ("lock", "beats balancing"),
+}
+"""By panel and claim."""
 
 
 class Panel(NamedTuple):
@@ -37,13 +44,21 @@ class Robust(Study):
         claims = []
         for key, (_, leader, robust, balancing) in results.items():
             self.tabulate(results[key], f"_{key}")
-            own = [is_lower(robust, leader)]
-            if key in ("right", "wrong"):
-                own += [is_constant(robust), is_lower(robust, balancing)]
-            if key != "right":
-                own.append(keeps_growing(leader))
-            claims += [each._replace(statement=f"{panels[key].title}: {each.statement}") for each in own]
-        self.save(_draw({panels[key].title: each for key, each in results.items()}))
+            own = {
+                "beats leader": is_lower(robust, leader),
+                "constant": is_constant(robust),
+                "beats balancing": is_lower(robust, balancing),
+                # With right candidates only, the theory promises LSVI-LEADER constant regret.
+                "leader": is_constant(leader) if key == "right" else keeps_growing(leader),
+            }
+            claims += [
+                claim._replace(
+                    statement=f"{panels[key].title}: {claim.statement}",
+                    is_known_failure=(key, name) in KNOWN_FAILURES,
+                )
+                for name, claim in own.items()
+            ]
+        self.save(_draw({panels[key].title: runs for key, runs in results.items()}))
         return claims
 
     def _compare(self, key: str, panel: Panel) -> list[Result]:
@@ -85,6 +100,6 @@ def _draw(results: dict[str, list[Result]]) -> Any:
         legend = axes.get_legend()
         assert legend is not None
         legend.remove()
-        axes.set(title=title, xlim=(10, None), ylim=(1, None), ylabel="Cumulative regret" * (n == 0))
+        axes.set(title=title, xlim=(10, None), ylim=(1, None), ylabel="" if n else "Cumulative regret")
     legend_below(figure, axes.get_legend_handles_labels()[0], list(NAMES.values()), caption(runs, "ci"))
     return figure
