@@ -238,9 +238,9 @@ def _set(config: dict[str, Any], override: Override) -> None:
 def _keep_as_typed(line: str) -> str:
     """Hydra would read the folder 2027.10 as the number 2027.1."""
     key, equals, value = line.partition("=")
-    if key.lstrip("+") not in _TEXT_KEYS or re.search(r"[\[({]", value):
+    if key.lstrip("+") not in _TEXT_KEYS or re.search(r"[\[{]|range\(", value):
         return line
-    words = re.findall(r"""'[^']*'|"[^"]*"|[^,]+|,""", value)
+    words = re.findall(r"""'[^']*'|"[^"]*"|[^,()]+|[,()]""", value)
     return key + equals + "".join(f"'{word}'" if _NUMBER_OR_FLAG.fullmatch(word) else word for word in words)
 
 

@@ -184,6 +184,7 @@ def test_analyze_takes_the_keys_of_a_run_and_a_delta_for_its_bounds(cli, tmp_pat
 def test_a_path_that_looks_like_a_value_is_used_as_typed(name):
     (point,) = compose_points([f"out={name}", "env=file", f"env.path={name}"])
     assert (point.config["out"], point.config["env"]["path"]) == (name, name)
+    assert [point.config["out"] for point in compose_points([f"out=choice({name},b)"])] == [name, "b"]
     for typed, meant in [("été", "été"), ("'1,2,3'", "1,2,3")]:
         assert [point.config["out"] for point in compose_points([f"out={name},{typed}"])] == [name, meant]
 

@@ -13,6 +13,7 @@ from linrl.errors import InputError
 from linrl.simulation.remote import RemoteWorkers
 
 CONNECT_SECONDS = 10
+_LOST = "the Dask scheduler was lost or cancelled the run; finished seeds are kept"
 
 
 class DaskWorkers(RemoteWorkers):
@@ -28,6 +29,8 @@ class DaskWorkers(RemoteWorkers):
         def play(packed: bytes) -> Any:
             return cloudpickle.loads(packed)()
 
+        if self.client.status == "closed":
+            raise InputError(_LOST)
         try:
             return self.client.submit(play, cloudpickle.dumps(task), pure=False).result()
         except ImportError as error:
@@ -37,9 +40,7 @@ class DaskWorkers(RemoteWorkers):
                 "Dask workers keep dying; see their logs and memory limits; finished seeds are kept"
             ) from None
         except CancelledError:
-            raise InputError(
-                "the Dask scheduler was lost or cancelled the run; finished seeds are kept"
-            ) from None
+            raise InputError(_LOST) from None
 
 
 @contextmanager

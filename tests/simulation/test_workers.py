@@ -113,6 +113,8 @@ def test_a_worker_that_lacks_linrl_or_keeps_dying_ends_the_run(cli):
             workers.call(lambda: 1 / 0)
         with pytest.raises(InputError, match="keep dying"):
             workers.call(lambda: os._exit(1))
+    with pytest.raises(InputError, match="scheduler was lost"):
+        workers.call(lambda: 1)
 
 
 def test_an_adaptive_cluster_starts_from_no_workers():
