@@ -1,9 +1,10 @@
 """Workers on a Dask cluster."""
 
 import logging
+import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from importlib.util import find_spec
 from typing import Any
 
@@ -29,7 +30,7 @@ class DaskWorkers(RemoteWorkers):
         def play(packed: bytes) -> Any:
             return cloudpickle.loads(packed)()
 
-        if self.client.status == "closed":
+        if self.client.status != "running":  # A closing client would take the task and never answer.
             raise InputError(_LOST)
         try:
             return self.client.submit(play, cloudpickle.dumps(task), pure=False).result()
@@ -49,23 +50,14 @@ def dask_workers(cluster: Any, cores: int) -> Iterator[DaskWorkers]:
     if find_spec("distributed") is None:
         raise InputError('cluster needs Dask: install linrl with its "dask" extra')
     import dask
-    from distributed import Client, LocalCluster
+    from distributed import Client
 
     with ExitStack() as stack:
         # Dask advises scattering large arguments, but scattered state would die with its worker.
         stack.enter_context(dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}))
         client = cluster
         if cluster == "local":
-            local = LocalCluster(
-                n_workers=cores,
-                threads_per_worker=1,
-                host="127.0.0.1",
-                dashboard_address="127.0.0.1:0",
-                scheduler_kwargs={"dashboard": False},
-                memory_limit=0,
-                silence_logs=logging.ERROR,
-            )
-            client = stack.enter_context(Client(stack.enter_context(local)))
+            client = stack.enter_context(_local_client(cores))
         elif not isinstance(cluster, Client):
             try:
                 client = stack.enter_context(Client(str(cluster), timeout=CONNECT_SECONDS))
@@ -78,3 +70,26 @@ def dask_workers(cluster: Any, cores: int) -> Iterator[DaskWorkers]:
         if not threads:
             logging.getLogger("linrl").info("Waiting for the cluster's first worker.")
         yield DaskWorkers(client, max(threads, cores))
+
+
+@contextmanager
+def _local_client(cores: int) -> Iterator[Any]:
+    from distributed import Client, LocalCluster
+
+    local = LocalCluster(
+        n_workers=cores,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address="127.0.0.1:0",
+        scheduler_kwargs={"dashboard": False},
+        memory_limit=0,
+        silence_logs=logging.ERROR,
+    )
+    with local, Client(local) as client:
+        try:
+            yield client
+        finally:
+            # Closing a cluster while it replaces a dead worker raises, which would hide the run's error.
+            if not isinstance(sys.exception(), KeyboardInterrupt):
+                with suppress(TimeoutError):
+                    client.wait_for_workers(cores, timeout=CONNECT_SECONDS)

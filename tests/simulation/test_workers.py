@@ -99,13 +99,9 @@ def test_a_local_cluster_listens_on_loopback_only_and_does_the_work(monkeypatch)
 
 
 def test_a_worker_that_lacks_linrl_or_keeps_dying_ends_the_run(cli):
-    with (
-        dask.config.set({"distributed.scheduler.allowed-failures": 1}),
-        LocalCluster(n_workers=1, threads_per_worker=1, **LOOPBACK) as cluster,
-        dask_workers(cluster.scheduler_address, 1) as workers,
-    ):
+    with dask.config.set({"distributed.scheduler.allowed-failures": 1}), dask_workers("local", 1) as workers:
         workers.client.run(lambda: sys.modules.update({"linrl": None}))
-        outcome = cli("run", f"cluster={cluster.scheduler_address}", "episodes=10", "seeds=2")
+        outcome = cli("run", f"cluster={workers.client.scheduler.address}", "episodes=10", "seeds=2")
         assert outcome.code == 1
         assert "worker lacks a package" in outcome.err.splitlines()[-1]
         assert "linrl" in outcome.err.splitlines()[-1]
