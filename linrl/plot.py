@@ -43,12 +43,12 @@ def main(arguments: Sequence[str]) -> int:
     parser.add_argument("--logx", action="store_true")
     parser.add_argument("--logy", action="store_true")
     parser.add_argument("--overlay", action="store_true", help="draw a sweep in one panel")
-    parser.add_argument("--labels", nargs="+", help="a legend entry for each run, in the table's order")
+    parser.add_argument("--labels", nargs="+", help="a name for each run, in the printed table's order")
     parser.add_argument("--width", type=_inches, help="in inches (3.25; 6.75 for panels)")
     parser.add_argument("--formats", nargs="+", choices=FORMATS, default=FORMATS)
     options = parser.parse_intermixed_args(arguments)
 
-    results = load_runs(options.folders, options.seeds)
+    results = load_runs(options.folders, options.seeds, options.labels)
     stem, formats = options.out or options.folders[0] / "figures" / "regret", options.formats
     if stem.is_dir():
         stem /= "regret"
@@ -60,7 +60,7 @@ def main(arguments: Sequence[str]) -> int:
     scales = len({result.folder.config["c_beta"] for result in results})
     drawings: dict[Path, Any] = {}
     if options.overlay or options.labels or not is_sweep:
-        drawings[stem] = plot_regret(results, names=options.labels, **look)
+        drawings[stem] = plot_regret(results, **look)
     elif scales <= MAX_PANELS:
         drawings[stem] = plot_panels(results, **look)
     else:

@@ -8,7 +8,7 @@ from linrl.envs.base import Environment
 from linrl.envs.loading import load_representations
 from linrl.errors import InputError
 from linrl.job import Job, make_job
-from linrl.results.labels import Label, labels
+from linrl.results.labels import Label, labels, with_any_c_beta
 from linrl.simulation.identity import describe
 
 MAX_ENTRANTS = 48
@@ -30,9 +30,7 @@ def make_entrants(environment: Environment, algos: Any, reps: Any, episodes: int
             raise InputError(f"algos entry {entry!r:.80}: {error}") from None
     if not 1 <= len(jobs) <= MAX_ENTRANTS:
         raise InputError(f"algos gives {len(jobs)} algorithms; a comparison takes from 1 to {MAX_ENTRANTS}")
-    entrants = [
-        Entrant(*each, name) for each, name in zip(jobs, _names([job for job, _ in jobs]), strict=True)
-    ]
+    entrants = [Entrant(*entry, name) for entry, name in zip(jobs, _names(jobs), strict=True)]
     keys = [(each.name, None if each.is_tuned else each.job.c_beta) for each in entrants]
     for entrant, key in zip(entrants, keys, strict=True):
         if keys.count(key) > 1:
@@ -53,10 +51,11 @@ def _jobs(environment: Environment, entry: Any, reps: Any, episodes: int) -> lis
     return [(make_job(environment, algorithm, choice, c_beta, episodes), is_tuned) for choice in choices]
 
 
-def _names(jobs: Sequence[Job]) -> list[Label]:
+def _names(jobs: Sequence[tuple[Job, bool]]) -> list[Label]:
     """Each shows the settings that differ from its algorithm's defaults, or between its entries."""
-    records, names = [describe(job) for job in jobs], []
-    for job, record in zip(jobs, records, strict=True):
+    records = [with_any_c_beta(describe(job)) if is_tuned else describe(job) for job, is_tuned in jobs]
+    names = []
+    for (job, _), record in zip(jobs, records, strict=True):
         config = record["config"]
         defaults = {key: field.default for key, field in type(job.algorithm).model_fields.items()}
         plain = {key: value for key, value in defaults.items() if isinstance(value, str | int | float | None)}

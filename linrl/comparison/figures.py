@@ -11,9 +11,10 @@ from matplotlib.figure import Figure
 
 from linrl.arrays import Flags, Floats
 from linrl.comparison.tuning import Tuning
+from linrl.figures.regret import axis_title
 from linrl.figures.style import COLOURS, PAGE_WIDTH, legend_below, new_figure, paper_style
 from linrl.results.labels import Label
-from linrl.results.selection import Result
+from linrl.results.selection import Result, common_measure
 
 SEED_KINDS = ["Seed without regret in the last third", "Seed with regret in the last third"]
 
@@ -22,7 +23,7 @@ SEED_KINDS = ["Seed without regret in the last third", "Seed with regret in the 
 def plot_final_regret(results: Sequence[Result]) -> Axes:
     """A row for each run, with a mark for each seed."""
     figure = new_figure(PAGE_WIDTH, 0.6 + 0.28 * len(results))
-    axes = figure.add_subplot(xlabel="Final cumulative regret")
+    axes = figure.add_subplot(xlabel=axis_title(f"final {common_measure(results).title}"))
     for row, result in enumerate(results):
         final = result.curves.final
         seeds = _seeds(axes, final, row + np.linspace(-0.3, 0.3, len(final)), ~result.curves.flat)
@@ -50,8 +51,10 @@ def plot_tuning(tunings: Sequence[tuple[Label, Tuning]]) -> Figure:
         (mean,) = axes.plot(tuned.grid, tuned.final.mean(axis=1), "k.-", markersize=3)
         chosen = axes.axvline(tuned.c_beta, color="0.4", linestyle="--", linewidth=0.8, zorder=1)
         _regret_axis(axes, "y", everything)
-        axes.set_xlabel(r"$c_\beta$" * (panel >= len(tunings) - columns))
-        axes.set_ylabel("Final cumulative regret" * (panel % columns == 0))
+        if panel >= len(tunings) - columns:
+            axes.set_xlabel(r"$c_\beta$")
+        if panel % columns == 0:
+            axes.set_ylabel("Final cumulative regret")
     legend_below(figure, [*seeds, mean, chosen], [*SEED_KINDS, "Mean", "Chosen"])
     return figure
 

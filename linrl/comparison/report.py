@@ -16,7 +16,7 @@ from linrl.figures.regret import plot_regret
 from linrl.figures.style import save_figure
 from linrl.results.curves import confidence_interval
 from linrl.results.files import write_text
-from linrl.results.labels import Label, Maths
+from linrl.results.labels import Label, Maths, escape
 from linrl.results.tables import Rows, as_latex, as_text, plus_minus, share, summary_table, write_csv
 
 EDGE_MARK = Maths("†", r"^\dagger")
@@ -69,7 +69,7 @@ def report_text(comparison: Comparison) -> str:
 def report_latex(comparison: Comparison) -> str:
     """A booktabs `tabular`, under comments that hold what its caption should say."""
     lines = f"{_method(comparison)}\n{_notes(comparison)}".splitlines()
-    return "".join(f"% {line}\n" for line in lines if line) + as_latex(_rows(comparison))
+    return "".join(f"% {escape(line, 'latex')}\n" for line in lines if line) + as_latex(_rows(comparison))
 
 
 def write_report(comparison: Comparison, folder: Path | str | None = None) -> Path:

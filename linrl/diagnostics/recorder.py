@@ -4,13 +4,15 @@ from collections import defaultdict
 from typing import Any
 
 import numpy as np
-import polars as pl
 
+from linrl.agents.optimistic import Minimum
 from linrl.agents.policies import TIE_TOLERANCE
 from linrl.arrays import Flags, Floats
 from linrl.diagnostics.core import find_core, read_bound, read_design
 from linrl.diagnostics.reference import Reference
+from linrl.diagnostics.selection import used_candidates
 from linrl.diagnostics.tables import TABLES
+from linrl.results.folder import Tables
 from linrl.simulation.block import Block
 
 
@@ -19,6 +21,13 @@ class Recorder:
         self.block, self.reference, self.core = block, reference, find_core(block)
         self._columns: dict[str, dict[str, list[Any]]] = {name: defaultdict(list) for name in TABLES}
         self._lanes = np.arange(block.arena.width)
+        self._used: Flags | None = None
+
+    def look_ahead(self) -> None:
+        """Call it before the episode that `record` will describe."""
+        # What the minimum uses follows from the bounds, which spares compiling a probe.
+        if type(self.core.rule) is not Minimum:
+            self._used = used_candidates(self.block)
 
     def record(self) -> None:
         """The plan of the block's last episode, and the design matrices after it."""
@@ -28,12 +37,16 @@ class Recorder:
             for j, design in enumerate(designs):
                 self._record_eigenvalues(h, j, design)
 
-    def tables(self) -> dict[str, pl.DataFrame]:
-        """The column `lane` tells the seeds apart."""
-        return {
-            name: pl.DataFrame({key: np.concatenate(parts) for key, parts in columns.items()})
-            for name, columns in self._columns.items()
-        }
+    def tables(self) -> list[Tables]:
+        """Of each seed."""
+        by_seed: list[dict[str, Any]] = [{} for _ in self.block.seeds]
+        for name, parts in self._columns.items():
+            columns = {key: np.concatenate(pieces) for key, pieces in parts.items()}
+            lanes = columns.pop("lane")
+            for lane, tables in enumerate(by_seed):
+                rows = np.flatnonzero(lanes == lane)
+                tables[name] = {key: values[rows] for key, values in columns.items()}
+        return list(by_seed)
 
     def _record_plan(self, h: int, designs: list[Floats]) -> None:
         reference, problem, episode = self.reference, self.block.job.problem, self.block.done
@@ -43,8 +56,9 @@ class Recorder:
         upper = np.array([given + bound.estimate + bound.bonus for bound in bounds])
         least = upper.min(axis=0)
         attains = upper <= least + TIE_TOLERANCE * (1 + np.abs(least))
+        used = attains if self._used is None else self._used[h]
 
-        row, candidate, lane = np.nonzero(attains[:, mapped].transpose(1, 0, 2))
+        row, candidate, lane = np.nonzero(used[:, mapped].transpose(1, 0, 2))
         state, action = np.divmod(mapped[row], problem.actions)
         optimal = reference.visited[h, mapped[row]]
         self._add("selection", h, lane, state=state, action=action, optimal=optimal, candidate=candidate)
@@ -55,6 +69,7 @@ class Recorder:
                 h,
                 self._lanes,
                 candidate=j,
+                selected_share=used[j, reachable].mean(axis=0),
                 minimum_share=attains[j, reachable].mean(axis=0),
                 radius=bound.radius,
                 bonus_optimal=reference.occupancy[h] @ bound.bonus,

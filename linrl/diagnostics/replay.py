@@ -5,17 +5,15 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from linrl.arrays import Integers
 from linrl.diagnostics.core import check_request
 from linrl.diagnostics.recorder import Recorder
 from linrl.diagnostics.reference import Reference
-from linrl.diagnostics.tables import is_diagnosed, table_path
+from linrl.diagnostics.tables import is_diagnosed
 from linrl.errors import InputError
 from linrl.job import Job
 from linrl.results.curves import Curve, Curves
-from linrl.results.files import replacing
 from linrl.results.folder import RunFolder
 from linrl.results.rows import RowSums
 from linrl.simulation.block import Block
@@ -59,21 +57,27 @@ def _replay_block(run: Run, seeds: list[int], reference: Reference, stored: Curv
     block = Block(run.job, seeds)
     recorder, curves = Recorder(block, reference), [Curve(run.folder.rows) for _ in seeds]
     rows = RowSums(run.folder.rows)
+
+    def play(until: int) -> None:
+        if block.done < until:
+            for columns in block.chunks(until):
+                for curve, regret in zip(curves, rows.add(columns)["regret"], strict=True):
+                    curve.extend(regret)
+                pool.advance(columns["regret"].size)
+                if pool.stopping.is_set():
+                    return
+
     for episode in recorded_episodes(run.job.episodes).tolist():
-        for columns in block.chunks(episode):
-            if pool.stopping.is_set():
-                return
-            for curve, regret in zip(curves, rows.add(columns)["regret"], strict=True):
-                curve.extend(regret)
-            pool.advance(columns["regret"].size)
+        play(episode - 1)
+        recorder.look_ahead()
+        play(episode)
+        if pool.stopping.is_set():
+            return
         recorder.record()
-    tables = recorder.tables()
-    for lane, (seed, curve) in enumerate(zip(seeds, curves, strict=True)):
+    for seed, curve, tables in zip(seeds, curves, recorder.tables(), strict=True):
         if not np.allclose(curve.cumulative, stored.select([seed]).cumulative[0], rtol=1e-9, atol=1e-12):
             raise InputError(
                 f"playing seed {seed} again does not give the regret in {run.folder.seed_path(seed)}, so "
                 "diagnostics would not describe it; delete that file to run the seed afresh"
             )
-        for name, table in tables.items():
-            with replacing(table_path(run.folder, name, seed)) as file:
-                table.filter(pl.col("lane") == lane).drop("lane").write_csv(file)
+        run.folder.add_tables(seed, "diagnostics", tables)

@@ -1,7 +1,6 @@
 """Where a run keeps its diagnostics: `diagnostics/<table>/seed_<n>.csv`."""
 
 from collections.abc import Iterable
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from linrl.errors import InputError, unknown
@@ -13,12 +12,8 @@ if TYPE_CHECKING:
 TABLES = ("selection", "bounds", "optimism", "eigenvalues")
 
 
-def table_path(folder: RunFolder, name: str, seed: int) -> Path:
-    return folder.seed_path(seed, f"diagnostics/{name}")
-
-
 def is_diagnosed(folder: RunFolder, seed: int) -> bool:
-    return all(table_path(folder, name, seed).exists() for name in TABLES)
+    return folder.has_tables(seed, "diagnostics", TABLES)
 
 
 def diagnosed_seeds(folder: RunFolder, seeds: Iterable[int] | None = None) -> list[int]:

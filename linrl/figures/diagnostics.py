@@ -13,6 +13,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator, NullFormatter, PercentFormatter
 
 from linrl.diagnostics.tables import diagnosed_seeds, diagnostics_table
+from linrl.figures.regret import axis_title
 from linrl.figures.style import (
     COLUMN_WIDTH,
     PAGE_WIDTH,
@@ -25,7 +26,7 @@ from linrl.figures.style import (
 from linrl.results.curves import QUANTILES
 from linrl.results.folder import RunFolder
 from linrl.results.labels import Label, representation_name
-from linrl.results.selection import Result, select_runs
+from linrl.results.selection import Result, common_measure, select_runs
 
 MAX_ROWS = 32
 MAX_CANDIDATES = 8
@@ -36,9 +37,10 @@ Seeds = Iterable[int] | None
 
 @paper_style()
 def plot_selection(folder: RunFolder, seeds: Seeds = None) -> Figure:
-    """For each candidate, how often it attains the minimum: by pair, or by stage if pairs are many."""
+    """For each candidate, how often the rule uses it: by pair, or by stage if pairs are many."""
     seeds = diagnosed_seeds(folder, seeds)
     bounds = diagnostics_table(folder, "bounds", seeds)
+    share = _share_column(bounds)
     shown, episodes = _leading_candidates(bounds), np.unique(bounds["episode"])
     cell = ["stage", "state", "action", "optimal"]
     cells = diagnostics_table(folder, "selection", seeds[:1])[cell].drop_duplicates()
@@ -47,7 +49,7 @@ def plot_selection(folder: RunFolder, seeds: Seeds = None) -> Figure:
         selection = diagnostics_table(folder, "selection", seeds)
         shares = selection.groupby([*cell, "candidate", "episode"]).size() / len(seeds)
     else:
-        shares = bounds.groupby(["stage", "candidate", "episode"])["minimum_share"].mean()
+        shares = bounds.groupby(["stage", "candidate", "episode"])[share].mean()
     grid = shares.unstack(["candidate", "episode"], fill_value=0)
 
     columns = min(len(shown), 4)
@@ -66,12 +68,13 @@ def plot_selection(folder: RunFolder, seeds: Seeds = None) -> Figure:
     for axes in panels[len(shown) :]:
         axes.remove()
     if by_pair:
-        names = [f"{'* ' * best}h = {h}, s = {s}, a = {a}" for h, s, a, best in grid.index]
+        names = [f"{'* ' if best else ''}h = {h}, s = {s}, a = {a}" for h, s, a, best in grid.index]
         panels[0].set_yticks(np.arange(len(grid)) + 1, names)
     else:
         panels[0].yaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     figure.supylabel("Pair (* optimal)" if by_pair else "Stage", fontsize=9)
-    label = f"Attains the minimum\n(share of {'seeds' if by_pair else 'pairs'}; ties count for all)"
+    meaning = "Attains the minimum" if bounds[share].equals(bounds["minimum_share"]) else "Used by the rule"
+    label = f"{meaning}\n(share of {'seeds' if by_pair else 'pairs'}; ties count for all)"
     bar = figure.colorbar(mesh, ax=panels[: len(shown)], format=PercentFormatter(1))
     bar.set_label(label, fontsize=7.5)
     return figure
@@ -113,9 +116,8 @@ def plot_eigenvalues(folder: RunFolder, seeds: Seeds = None) -> Figure:
 def plot_last_regret(results: Sequence[Result], width: float = COLUMN_WIDTH) -> Axes:
     """The distribution over seeds of the last episode with regret. It needs no diagnostics."""
     figure = new_figure(width, min(0.68 * width, 3.2))
-    axes = figure.add_subplot(
-        xscale="log", xlabel="Last episode with regret", ylabel="Share of seeds, cumulative"
-    )
+    across = axis_title(f"last episode with {common_measure(results).column}")
+    axes = figure.add_subplot(xscale="log", xlabel=across, ylabel="Share of seeds, cumulative")
     longest, handles = max(result.folder.episodes for result in results), list[Any]()
     earliest = min(longest / 10, *(result.curves.last_regret.min() for result in results))
     first = 10 ** math.floor(math.log10(max(earliest, 1)))
@@ -149,9 +151,14 @@ def save_diagnostics(folder: RunFolder, seeds: Sequence[int]) -> list[Path]:
 
 
 def _leading_candidates(bounds: Any) -> list[int]:
-    """All, or if they are many, those that attain the minimum most in the end."""
+    """All, or if they are many, those that are used most in the end."""
     last = bounds[bounds["episode"] == bounds["episode"].max()]
-    return sorted(last.groupby("candidate")["minimum_share"].mean().nlargest(MAX_CANDIDATES).index)
+    return sorted(last.groupby("candidate")[_share_column(bounds)].mean().nlargest(MAX_CANDIDATES).index)
+
+
+def _share_column(bounds: Any) -> str:
+    """Format 1 recorded only which candidates attain the minimum."""
+    return "selected_share" if "selected_share" in bounds else "minimum_share"
 
 
 def _name(folder: RunFolder, candidate: int) -> str:

@@ -1,6 +1,7 @@
-"""Mean cumulative regret against episodes."""
+"""Mean cumulative regret, or whatever the runs measure, against episodes."""
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any, cast
 
@@ -13,8 +14,9 @@ from matplotlib.ticker import EngFormatter, MaxNLocator
 from linrl.errors import InputError, unknown
 from linrl.figures.style import COLUMN_WIDTH, PAGE_WIDTH, legend_below, line_style, new_figure, paper_style
 from linrl.results.curves import Band
-from linrl.results.labels import Label, escape, labels
-from linrl.results.selection import Result
+from linrl.results.labels import Label, escape, labels, with_any_c_beta
+from linrl.results.measure import Measure
+from linrl.results.selection import Result, common_measure, with_labels
 
 BANDS = {
     "ci": "band: 95% confidence interval",
@@ -39,11 +41,12 @@ def plot_regret(
     width: float = COLUMN_WIDTH,
 ) -> Axes:
     """One curve for each result. `names` replace the labels. Given `ax`, the legend goes inside it."""
+    results, measure = with_labels(results, names), common_measure(results)
     axes = ax or new_figure(width, min(0.68 * width, 3.2)).add_subplot()
-    shown = legend_names(results, [result.label for result in results], names)
+    shown = [result.label.render("mathtext") + _seed_note([result], results) for result in results]
     lines = [_draw(axes, result, n, len(results), band, logx) for n, result in enumerate(results)]
-    _finish(axes, logx, logy)
-    axes.set(xlabel="Episode", ylabel="Cumulative regret")
+    _finish(axes, measure, logx, logy)
+    axes.set(xlabel="Episode", ylabel=axis_title(measure.title))
     if ax is None:
         legend_below(axes.figure.figure, lines, shown, caption(results, band))
     else:
@@ -63,7 +66,7 @@ def plot_panels(
     values = sorted({result.folder.config["c_beta"] for result in results})
     if len(values) > MAX_PANELS:
         raise InputError(f"{len(values)} values of c_beta are too many for panels; the limit is {MAX_PANELS}")
-    series = by_series(results)
+    series, measure = by_series(results), common_measure(results)
     columns = min(
         len(values), max(1, int(width / 1.6)), 4 if len(values) in (4, 7, 8) or len(values) > 9 else 3
     )
@@ -76,9 +79,11 @@ def plot_panels(
             for result in members:
                 if result.folder.config["c_beta"] == value:
                     lines[n] = _draw(axes, result, n, len(series), band, logx)
-        _finish(axes, logx, logy, ticks=3)
-        axes.set_xlabel("Episode" * (panel >= len(values) - columns))
-        axes.set_ylabel("Cumulative regret" * (panel % columns == 0))
+        _finish(axes, measure, logx, logy, ticks=3)
+        if panel >= len(values) - columns:
+            axes.set_xlabel("Episode")
+        if panel % columns == 0:
+            axes.set_ylabel(axis_title(measure.title))
     legend_below(
         figure, [lines[n] for n in range(len(series))], series_names(results, series), caption(results, band)
     )
@@ -87,10 +92,15 @@ def plot_panels(
 
 def by_series(results: Sequence[Result]) -> dict[Label, list[Result]]:
     """Runs that differ only in c_beta, in its order."""
+    scales = defaultdict(set)
+    for result in results:
+        scales[result.folder.config["algo"]["name"]].add(result.folder.config["c_beta"])
+    records = [
+        with_any_c_beta(record) if len(scales[record["config"]["algo"]["name"]]) > 1 else record
+        for record in (result.folder.record for result in results)
+    ]
     series: dict[Label, list[Result]] = {}
-    for label, result in zip(
-        labels([each.folder.record for each in results], ["c_beta"]), results, strict=True
-    ):
+    for label, result in zip(labels(records, ["c_beta"]), results, strict=True):
         series.setdefault(label, []).append(result)
     return {
         label: sorted(runs, key=lambda run: run.folder.config["c_beta"]) for label, runs in series.items()
@@ -98,16 +108,23 @@ def by_series(results: Sequence[Result]) -> dict[Label, list[Result]]:
 
 
 def series_names(results: Sequence[Result], series: dict[Label, list[Result]]) -> list[str]:
-    return [label.render("mathtext") + _seed_note(members, results) for label, members in series.items()]
+    """Where the user has labelled its runs, a series takes their labels."""
+    names = []
+    for label, members in series.items():
+        given = dict.fromkeys(member.label.render("mathtext") for member in members if member.description)
+        names.append((" / ".join(given) or label.render("mathtext")) + _seed_note(members, results))
+    return names
 
 
-def legend_names(results: Sequence[Result], own: Sequence[Label], names: Sequence[str] | None) -> list[str]:
-    if names is not None and len(names) != len(results):
-        raise InputError(f"there are {len(names)} labels for {len(results)} runs")
-    texts = (
-        [escape(name, "mathtext") for name in names] if names else [label.render("mathtext") for label in own]
-    )
-    return [text + _seed_note([result], results) for text, result in zip(texts, results, strict=True)]
+def axis_title(text: str) -> str:
+    return escape(text[:1].upper() + text[1:], "mathtext")
+
+
+def scale_values(axes: Axes, measure: Measure, logy: bool) -> None:
+    if logy:
+        axes.set_yscale("symlog" if measure.signed else "log")
+    elif not measure.signed:
+        axes.set_ylim(bottom=0)
 
 
 def caption(results: Sequence[Result], band: str, spread: str | None = None) -> str:
@@ -151,7 +168,7 @@ def _draw(axes: Axes, result: Result, index: int, count: int, band: str, logx: b
     return axes.plot(episodes, mean, **style, markevery=[], label=result.label.render("mathtext"))[0]
 
 
-def _finish(axes: Axes, logx: bool, logy: bool, ticks: int = 6) -> None:
+def _finish(axes: Axes, measure: Measure, logx: bool, logy: bool, ticks: int = 6) -> None:
     axes.margins(x=0.01)
     if logx:
         axes.set_xscale("log")
@@ -159,7 +176,4 @@ def _finish(axes: Axes, logx: bool, logy: bool, ticks: int = 6) -> None:
         axes.set_xlim(left=0)
         axes.xaxis.set_major_locator(MaxNLocator(ticks, steps=[1, 2, 5, 10], integer=True))
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
-    if logy:
-        axes.set_yscale("log")
-    else:
-        axes.set_ylim(bottom=0)
+    scale_values(axes, measure, logy)

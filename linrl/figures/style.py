@@ -1,6 +1,7 @@
 """The look of every figure: sized for a paper, and readable without colour."""
 
 from collections.abc import Sequence
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -88,6 +89,9 @@ def save_figure(drawing: Any, stem: Path | str, formats: Sequence[str] = FORMATS
     paths = [stem.with_name(f"{stem.name}.{suffix}") for suffix in formats]
     for path, suffix in zip(paths, formats, strict=True):
         undated = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}.get(suffix)
+        # matplotlib's PDF writer turns a failed write into an error of its own.
+        drawn = BytesIO()
+        drawing.figure.savefig(drawn, format=suffix, metadata=undated)
         with replacing(path) as file:
-            drawing.figure.savefig(file, format=suffix, metadata=undated)
+            file.write(drawn.getvalue())
     return paths

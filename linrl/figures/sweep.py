@@ -6,17 +6,17 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import NullLocator
 
-from linrl.figures.regret import by_series, caption, series_names
+from linrl.figures.regret import axis_title, by_series, caption, scale_values, series_names
 from linrl.figures.style import COLUMN_WIDTH, legend_below, line_style, new_figure, paper_style
 from linrl.results.curves import confidence_interval
-from linrl.results.selection import Result
+from linrl.results.selection import Result, common_measure
 
 
 @paper_style()
 def plot_sweep(results: Sequence[Result], logy: bool = False, width: float = COLUMN_WIDTH) -> Axes:
     """A line through the runs that differ only in c_beta."""
-    figure = new_figure(width, min(0.68 * width, 3.2))
-    axes = figure.add_subplot(xlabel=r"$c_\beta$", ylabel="Final cumulative regret")
+    figure, measure = new_figure(width, min(0.68 * width, 3.2)), common_measure(results)
+    axes = figure.add_subplot(xlabel=r"$c_\beta$", ylabel=axis_title(f"final {measure.title}"))
     series, lines = by_series(results), []
     for n, members in enumerate(series.values()):
         mean, _, high = np.transpose([confidence_interval(member.curves.final) for member in members])
@@ -35,10 +35,7 @@ def plot_sweep(results: Sequence[Result], logy: bool = False, width: float = COL
     if len(values) <= 8:
         axes.set_xticks(values, [f"{value:.3g}" for value in values])
         axes.xaxis.set_minor_locator(NullLocator())
-    if logy:
-        axes.set_yscale("log")
-    else:
-        axes.set_ylim(bottom=0)
+    scale_values(axes, measure, logy)
     title = caption(results, "ci", "bars: 95% confidence interval")
     legend_below(figure, lines, series_names(results, series), title)
     return axes

@@ -1,4 +1,4 @@
-"""Cumulative regret of each seed on a grid of episodes, and its statistics across seeds."""
+"""The curve of each seed on a grid of episodes, and its statistics across seeds."""
 
 import math
 from dataclasses import dataclass
@@ -9,6 +9,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from linrl.arrays import Flags, Floats, Integers
+from linrl.results.measure import REGRET, Measure
 from linrl.results.rows import Rows
 
 Band = Literal["ci", "sd", "quantiles"]
@@ -32,24 +33,29 @@ def episode_grid(episodes: int) -> Integers:
 
 
 class Curve:
-    """One seed's cumulative regret, built from its rows piece by piece. Sums do not depend on the pieces."""
+    """One seed's curve, built from its rows piece by piece. Sums do not depend on the pieces."""
 
-    def __init__(self, rows: Rows) -> None:
-        self.rows, self.rows_done = rows, 0
+    def __init__(self, rows: Rows, measure: Measure = REGRET) -> None:
+        self.rows, self.measure, self.rows_done = rows, measure, 0
         self.cumulative = np.zeros(len(episode_grid(rows.total)))
+        """The sums so far, or the values themselves if the measure is not summed."""
         self.last_regret = 0
-        """The last episode of the last row with regret, or 0."""
+        """The last episode of the last row that is not zero, or 0."""
         self._total = 0.0
 
-    def extend(self, regret: Floats) -> None:
+    def extend(self, values: Floats) -> None:
         grid, done = episode_grid(self.rows.total), self.rows_done
-        costly = np.flatnonzero(regret != 0)
-        totals = np.cumsum(np.concatenate([[self._total], regret[costly]]))
-        first, stop = np.searchsorted(grid, [done, done + len(regret)], side="right")
-        self.cumulative[first:stop] = totals[np.searchsorted(costly, grid[first:stop] - done)]
-        if len(costly):
-            self.last_regret = int(self.rows.last_episode(done + costly[-1] + 1))
-        self.rows_done, self._total = done + len(regret), totals[-1]
+        nonzero = np.flatnonzero(values != 0)
+        first, stop = np.searchsorted(grid, [done, done + len(values)], side="right")
+        if self.measure.summed:
+            totals = np.cumsum(np.concatenate([[self._total], values[nonzero]]))
+            self.cumulative[first:stop] = totals[np.searchsorted(nonzero, grid[first:stop] - done)]
+            self._total = totals[-1]
+        else:
+            self.cumulative[first:stop] = values[grid[first:stop] - done - 1]
+        if len(nonzero):
+            self.last_regret = int(self.rows.last_episode(done + nonzero[-1] + 1))
+        self.rows_done = done + len(values)
 
 
 class Interval(NamedTuple):

@@ -8,16 +8,16 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import polars as pl
 from filelock import FileLock
 from numpy.typing import NDArray
 
 from linrl.arrays import Floats, digest
+from linrl.results.csv_text import append_columns
 from linrl.results.curves import Curve
 from linrl.results.files import UNREADABLE_ARCHIVE, replacing
-from linrl.results.folder import RunFolder
+from linrl.results.folder import RunFolder, Tables
 from linrl.results.rows import RowSums
-from linrl.results.seed_file import DamagedFile, append_rows, read_regret
+from linrl.results.seed_file import DamagedFile, read_curve
 
 _CHECKPOINT = "checkpoint.npz"
 
@@ -37,18 +37,18 @@ class Draft:
 
         Raises `DamagedFile` if there is none that can be used; `state` may then be half filled.
         """
-        rows = self.folder.rows
+        rows, measure = self.folder.rows, self.folder.measure
         try:
             with self.checkpoint.open("rb") as file, np.load(file) as saved:
                 unfinished = dict(zip(saved["columns"].tolist(), saved["unfinished"], strict=True))
-                self.sums, sizes = RowSums(rows, int(saved["done"]), unfinished), saved["sizes"]
+                self.sums, sizes = RowSums(rows, measure, int(saved["done"]), unfinished), saved["sizes"]
                 for index, array in enumerate(state):
                     array[...] = saved[f"arr_{index}"]
-            self.curves = [Curve(rows) for _ in self.seeds]
-            for path, size, curve in zip(self.files, sizes, self.curves, strict=True):
+            for path, size in zip(self.files, sizes, strict=True):
                 os.truncate(path, size)
-                for piece in read_regret(path, rows, self.sums.done // rows.every):
-                    curve.extend(piece)
+            self.curves = [
+                read_curve(path, rows, measure, self.sums.done // rows.every) for path in self.files
+            ]
         except UNREADABLE_ARCHIVE as error:
             raise DamagedFile(str(error)) from None
         return self.sums.done
@@ -56,17 +56,20 @@ class Draft:
     def begin(self) -> None:
         self.discard()
         self.path.mkdir(parents=True)
-        self.sums, self.curves = RowSums(self.folder.rows), [Curve(self.folder.rows) for _ in self.seeds]
+        rows, measure = self.folder.rows, self.folder.measure
+        self.sums, self.curves = RowSums(rows, measure), [Curve(rows, measure) for _ in self.seeds]
 
     def append(self, columns: Mapping[str, Floats]) -> None:
         """Each column is [seeds, episodes]."""
         columns = self.sums.add(columns)
-        first = self.curves[0].rows_done + 1
-        episodes = self.folder.rows.last_episode(np.arange(first, first + columns["regret"].shape[1]))
+        measured, first = columns[self.folder.measure.column], self.curves[0].rows_done + 1
+        episodes = self.folder.rows.last_episode(np.arange(first, first + measured.shape[1]))
         for n, (path, curve) in enumerate(zip(self.files, self.curves, strict=True)):
             with path.open("ab") as file:
-                append_rows(file, episodes, {name: values[n] for name, values in columns.items()})
-            curve.extend(columns["regret"][n])
+                append_columns(
+                    file, {"episode": episodes} | {name: values[n] for name, values in columns.items()}
+                )
+            curve.extend(measured[n])
 
     def save(self, state: Sequence[NDArray[Any]]) -> None:
         with replacing(self.checkpoint) as file:
@@ -80,14 +83,9 @@ class Draft:
                 unfinished=list(self.sums.unfinished.values()),
             )
 
-    def publish(self, side_tables: Sequence[Mapping[str, Mapping[str, Any]]]) -> None:
-        """Each seed's regret file moves last, so a finished seed has all its tables."""
+    def publish(self, side_tables: Sequence[Tables]) -> None:
         for seed, path, curve, tables in zip(self.seeds, self.files, self.curves, side_tables, strict=True):
-            for name, columns in tables.items():
-                with replacing(self.folder.seed_path(seed, name)) as file:
-                    pl.DataFrame(dict(columns)).write_csv(file)
-            path.replace(self.folder.seed_path(seed))
-            self.folder.remember(seed, curve)
+            self.folder.add_seed(seed, path, curve, tables)
         self.discard()
 
     def discard(self) -> None:

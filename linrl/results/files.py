@@ -1,5 +1,6 @@
 """Writing a file so that readers see all of it or none."""
 
+import errno
 import json
 import re
 import uuid
@@ -9,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
 
-UNREADABLE_ARCHIVE = (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile)
+UNREADABLE_ARCHIVE = (OSError, ValueError, KeyError, EOFError, NotImplementedError, zipfile.BadZipFile)
 """What NumPy raises for a missing or damaged .npz file."""
 
 
@@ -22,8 +23,22 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         with draft.open("wb") as file:
             yield file
         draft.replace(path)
+    except OSError as error:
+        if error.errno is None:
+            raise
+        raise OSError(error.errno, error.strerror, str(path)) from None
     finally:
         draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def unless_read_only() -> Iterator[None]:
+    """For writes that a reader of the folder can do without."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in (errno.EACCES, errno.EPERM, errno.EROFS):
+            raise
 
 
 def write_text(path: Path, text: str) -> None:

@@ -1,22 +1,36 @@
 """Names for runs, made of what differs between them, as plain text, matplotlib text or LaTeX."""
 
+import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
+from pylatexenc.latexencode import unicode_to_latex
+
 from linrl.arrays import digest
 
 Markup = Literal["text", "mathtext", "latex"]
 
 _SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
-_LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "\n": " "}
+_LATEX = {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "\n": " ",
+    "\r": " ",
+}
 _LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "*": "{*}"}
-_LATEX |= {"ε": r"$\varepsilon$", "λ": r"$\lambda$", "φ": r"$\phi$", "β": r"$\beta$"}
 _LATEX |= {character: f"\\{character}" for character in "&%$#_{}"}
 MAX_LISTED = 4
 """Longer lists of representations are shortened to their ends and their count."""
+LONGEST_LIST = 40
+"""A setting's list is spelled out up to this many characters."""
+NOT_SETTINGS = ("seeds", "n_jobs", "out")
+"""Keys of a run's config that alter no curve."""
+_PUBLISHED_C_BETA = {"PSRL": 1.0}
+"""These algorithms have no scale to tune: at any other c_beta they are not the published ones."""
 
 
 class Maths(NamedTuple):
@@ -48,7 +62,12 @@ class Label:
 
 def escape(text: str, markup: Markup) -> str:
     if markup == "latex":
-        return text.translate(str.maketrans(_LATEX))
+        escaped = text.translate(str.maketrans(_LATEX))
+        return str(
+            unicode_to_latex(
+                escaped, non_ascii_only=True, unknown_char_policy="unihex", unknown_char_warning=False
+            )
+        )
     return text.replace("$", r"\$") if markup == "mathtext" else text
 
 
@@ -58,9 +77,14 @@ def representation_name(name: str) -> str | Maths:
     return name
 
 
-def labels(records: Sequence[Mapping[str, Any]], leave_out: Sequence[str] = ()) -> list[Label]:
-    """A label for each `run.json`. Two are equal only if their runs differ in `leave_out` keys alone."""
-    settings = [_settings(record, leave_out) for record in records]
+def labels(
+    records: Sequence[Mapping[str, Any]], leave_out: Sequence[str] = (), env_lists: bool = False
+) -> list[Label]:
+    """A label for each `run.json`. Two are equal only if their runs differ in `leave_out` keys alone.
+
+    An environment's lists are mostly its arrays, so they are spelled out only with `env_lists`.
+    """
+    settings = [_settings(record, leave_out, env_lists) for record in records]
     varying = _varying(
         (scope, key, value)
         for own in settings
@@ -88,7 +112,7 @@ def _varying(entries: Iterable[tuple[Any, str, Any]]) -> set[tuple[Any, str]]:
 def _owner(settings: dict[str, Any], key: str) -> str | None:
     """The environment or algorithm of a setting; another's of that name may mean something else."""
     group, _, name = key.partition(".")
-    return settings[f"{group}.name"] if name not in ("", "name") else None
+    return settings.get(f"{group}.name") if name not in ("", "name") else None
 
 
 def _variant(record: Mapping[str, Any]) -> dict[str, str]:
@@ -100,30 +124,50 @@ def _variant(record: Mapping[str, Any]) -> dict[str, str]:
     }
 
 
-def _settings(record: Mapping[str, Any], leave_out: Sequence[str]) -> dict[str, Any]:
-    hidden = (*leave_out, "env.c_beta", "env.family", "seeds", "n_jobs", "out", "record_every")
-    return {key: value for key, value in _scalars(record["config"]) if key not in hidden}
+def _settings(record: Mapping[str, Any], leave_out: Sequence[str], env_lists: bool) -> dict[str, Any]:
+    hidden = (*leave_out, *NOT_SETTINGS, "reps", "env.reps", "env.c_beta", "env.family", "record_every")
+    settings = {}
+    for key, value in _flattened(record["config"]):
+        if isinstance(value, list):
+            value = json.dumps(value, ensure_ascii=False).replace('"', "")
+            if len(value) > LONGEST_LIST or (key.startswith("env.") and not env_lists):
+                continue
+        if key not in hidden:
+            settings[key] = value
+    return settings
 
 
-def _scalars(config: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+def _flattened(config: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     for key, value in config.items():
         if isinstance(value, dict):
-            yield from _scalars(value, f"{prefix}{key}.")
-        elif not isinstance(value, list):
+            yield from _flattened(value, f"{prefix}{key}.")
+        else:
             yield prefix + key, value
 
 
+def with_any_c_beta(record: Mapping[str, Any]) -> dict[str, Any]:
+    """For the label of a run that is yet to be tuned, or of a whole sweep."""
+    return {**record, "config": {**record["config"], "c_beta": None}}
+
+
 def _draft(record: Mapping[str, Any], own: dict[str, Any], varying: set[tuple[Any, str]]) -> Label:
-    algorithm = record["algorithm"]
-    parts: list[str | Maths] = [algorithm["label"] + " (given rewards)" * algorithm["knows_rewards"]]
+    algorithm, c_beta = record["algorithm"], record["config"]["c_beta"]
+    is_variant = _PUBLISHED_C_BETA.get(algorithm["label"], c_beta) != c_beta
+    parts: list[str | Maths] = [algorithm["label"]]
+    if is_variant:
+        parts.append(" (tuned variant)")
+    if algorithm["knows_rewards"]:
+        parts.append(" (given rewards)")
     if names := record["config"]["reps"]:
         shown = names if len(names) <= MAX_LISTED else [names[0], "…", names[-1]]
         listed = [part for name in shown for part in (", ", representation_name(name))][1:]
         parts += [" ", *listed] if len(names) == 1 else [" {", *listed, "}"]
-        parts += [f" ({len(names)})"] * (len(names) > MAX_LISTED)
+        if len(names) > MAX_LISTED:
+            parts.append(f" ({len(names)})")
     for key, value in own.items():
         is_unusual = key.removeprefix("algo.") in algorithm["changed"] and (None, key) in varying
-        if key != "algo.name" and (is_unusual or (_owner(own, key), key) in varying):
+        differs = is_unusual or (_owner(own, key), key) in varying
+        if key != "algo.name" and (differs or (key == "c_beta" and is_variant)):
             text = str(value).removesuffix(".0") if isinstance(value, float) else str(value)
             name = _SYMBOLS.get(key, key.split(".")[-1])
             parts += [", ", text] if key == "env.name" else [", ", name, f" = {text}"]

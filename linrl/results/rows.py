@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from linrl.arrays import Floats
+from linrl.results.measure import REGRET, Measure
 
 
 class Rows(NamedTuple):
@@ -24,16 +25,25 @@ class Rows(NamedTuple):
 
 
 class RowSums:
-    """Turns chunks of episodes into finished rows. It adds in episode order, whatever the chunks."""
+    """Turns chunks of episodes into finished rows. It adds in episode order, whatever the chunks.
 
-    def __init__(self, rows: Rows, done: int = 0, unfinished: Mapping[str, Floats] | None = None) -> None:
-        self.rows, self.done = rows, done
+    A measure that is not summed takes its value at the row's last episode.
+    """
+
+    def __init__(
+        self,
+        rows: Rows,
+        measure: Measure = REGRET,
+        done: int = 0,
+        unfinished: Mapping[str, Floats] | None = None,
+    ) -> None:
+        self.rows, self.measure, self.done = rows, measure, done
         self.unfinished = dict(unfinished or {})
         """For each column, each seed's sum so far in the row that is still open."""
 
     def add(self, columns: Mapping[str, Floats]) -> Mapping[str, Floats]:
         """From columns [seeds, episodes] to columns [seeds, rows]."""
-        seeds, episodes = columns["regret"].shape
+        seeds, episodes = columns[self.measure.column].shape
         offset, every = self.done % self.rows.every, self.rows.every
         self.done += episodes
         if every == 1:
@@ -43,6 +53,9 @@ class RowSums:
         result = {}
         for name, values in columns.items():
             terms = np.column_stack([self.unfinished.get(name, np.zeros(seeds)), values])
-            sums = np.array([np.bincount(row_of, each, minlength=finished + 1) for each in terms], float)
+            sums = np.array([np.bincount(row_of, term, minlength=finished + 1) for term in terms], float)
             result[name], self.unfinished[name] = sums[:, :finished], sums[:, finished]
+        if not self.measure.summed:
+            ends = np.minimum(np.arange(1, finished + 1) * every - offset, episodes)
+            result[self.measure.column] = columns[self.measure.column][:, ends - 1]
         return result

@@ -1,14 +1,14 @@
-"""`seed_<n>.csv`: the columns `episode,regret` and any of the algorithm's own."""
+"""`seed_<n>.csv`: the column `episode`, that of the run's measure, and any of the algorithm's own."""
 
-import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
-from typing import BinaryIO
 
 import numpy as np
-import polars as pl
 
-from linrl.arrays import Floats, Integers
+from linrl.arrays import Floats
+from linrl.results.csv_text import parse_columns
+from linrl.results.curves import Curve
+from linrl.results.measure import Measure
 from linrl.results.rows import Rows
 
 
@@ -16,40 +16,34 @@ class DamagedFile(Exception):
     """The file is not the one that a run wrote."""
 
 
-def append_rows(file: BinaryIO, episodes: Integers, columns: Mapping[str, Floats]) -> None:
-    start = file.tell()
-    while True:
-        try:
-            pl.DataFrame({"episode": episodes, **columns}).write_csv(file, include_header=start == 0)
-            return
-        except KeyboardInterrupt:
-            if threading.current_thread() is threading.main_thread():
-                raise
-            # polars raises Ctrl-C here too. The main thread stops the run; a checkpoint needs whole rows.
-            file.truncate(start)
-            file.seek(start)
-
-
-def read_regret(path: Path, rows: Rows, expected: int | None = None) -> Iterator[Floats]:
-    """The regret column in pieces of bounded size. Raises unless it has all rows, or the `expected` count."""
+def read_values(path: Path, rows: Rows, measure: Measure, expected: int | None = None) -> Iterator[Floats]:
+    """The measure in pieces of bounded size. Raises unless it has all rows, or the `expected` count."""
     done, expected = 0, rows.total if expected is None else expected
     with path.open("rb") as file:
         header = file.readline()
         while text := file.read(2**23) + file.readline():
             try:
-                schema = {"episode": pl.Int64, "regret": pl.Float64}
-                frame = pl.read_csv(header + text, columns=list(schema), schema_overrides=schema)
-            except pl.exceptions.PolarsError:
-                raise DamagedFile(f"{path} cannot be read as episode,regret") from None
-            regret = frame["regret"].to_numpy()
-            episodes = rows.last_episode(np.arange(done, done + len(regret)) + 1)
+                columns = parse_columns(header + text, {"episode": int, measure.column: float})
+            except ValueError:
+                raise DamagedFile(f"{path} cannot be read as episode,{measure.column}") from None
+            values = columns[measure.column]
+            episodes = rows.last_episode(np.arange(done, done + len(values)) + 1)
             if not (
-                np.array_equal(frame["episode"].to_numpy(), episodes)
+                np.array_equal(columns["episode"], episodes)
+                and done + len(values) <= expected
                 and text.endswith(b"\n")
-                and (regret >= 0).all()
+                and np.isfinite(values).all()
+                and (measure.signed or (values >= 0).all())
             ):
                 raise DamagedFile(f"{path} has missing or altered rows after row {done}")
-            done += len(regret)
-            yield regret
+            done += len(values)
+            yield values
     if done != expected:
         raise DamagedFile(f"{path} holds {done} rows of {expected}")
+
+
+def read_curve(path: Path, rows: Rows, measure: Measure, expected: int | None = None) -> Curve:
+    curve = Curve(rows, measure)
+    for piece in read_values(path, rows, measure, expected):
+        curve.extend(piece)
+    return curve

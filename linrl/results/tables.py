@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from linrl.results.curves import confidence_interval, standard_deviation
 from linrl.results.files import write_text
 from linrl.results.labels import Label, Markup, Maths, escape
-from linrl.results.selection import Result
+from linrl.results.selection import Result, common_measure
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -18,7 +18,7 @@ Rows = Sequence[Mapping[str, str | Label]]
 
 
 def summary_table(results: Sequence[Result]) -> "pd.DataFrame":
-    """One row for each run: final cumulative regret across seeds, and the share of flat seeds."""
+    """One row for each run: its curves' final values across seeds, and the share of flat seeds."""
     import pandas as pd
 
     rows = []
@@ -31,23 +31,24 @@ def summary_table(results: Sequence[Result]) -> "pd.DataFrame":
             | {"seeds": len(curves.seeds), "seeds_wanted": result.wanted, "mean": mean}
             | {"sd": float(standard_deviation(curves.final)), "ci_low": low, "ci_high": high}
             | {"flat_share": curves.flat.mean(), "folder": str(result.folder.path)}
+            | {"run": (result.description or result.label).render(), "measure": result.folder.measure.title}
         )
     return pd.DataFrame(rows)
 
 
-def summary_rows(results: Sequence[Result]) -> Rows:
-    rows: list[dict[str, str | Label]] = []
+def summary_rows(results: Sequence[Result], described: bool = True) -> Rows:
+    """If `described`, a label of the user's has beside it the run that it names."""
+    rows, measure = [], common_measure(results)
     for result in results:
-        curves = result.curves
+        curves, count = result.curves, len(result.curves.seeds)
         mean, _, high = map(float, confidence_interval(curves.final))
-        rows.append(
-            {
-                "Run": result.label,
-                "Seeds": f"{len(curves.seeds)}" + f" of {result.wanted}" * result.is_unfinished,
-                "Final regret (95% interval)": plus_minus(mean, high - mean),
-                "No regret in last third": share(int(curves.flat.sum()), len(curves.seeds)),
-            }
-        )
+        row: dict[str, str | Label] = {"Run": result.label}
+        if described and any(other.description for other in results):
+            row = {"Label": result.label, "Run": result.description or result.label}
+        row["Seeds"] = f"{count} of {result.wanted}" if result.is_unfinished else str(count)
+        row[f"Final {measure.column} (95% interval)"] = plus_minus(mean, high - mean)
+        row[f"No {measure.column} in last third"] = share(int(curves.flat.sum()), count)
+        rows.append(row)
     return rows
 
 
@@ -90,7 +91,7 @@ def write_summary(results: Sequence[Result], stem: Path) -> list[Path]:
     """`stem`.csv and `stem`.tex."""
     csv, tex = (stem.with_name(f"{stem.name}.{suffix}") for suffix in ("csv", "tex"))
     write_csv(csv, summary_table(results))
-    write_text(tex, as_latex(summary_rows(results)))
+    write_text(tex, as_latex(summary_rows(results, described=False)))
     return [csv, tex]
 
 

@@ -86,6 +86,7 @@ def test_the_tables_agree_with_a_literal_computation(algo, seeds, tmp_path):
                 matrix = design(phi, history[:episode], h)
                 shortfall = (truth.values[h][:, None] - truth.gaps[h] - uppers[h, j])[reachable].clip(0)
                 expected = {
+                    "selected_share": attains[j][reachable].mean(),
                     "minimum_share": attains[j][reachable].mean(),
                     "bonus_optimal": np.sum(play.occupancy[h] * bonuses[h, j]),
                     "bonus_mean": bonuses[h, j][reachable].mean(),
@@ -123,10 +124,10 @@ def test_asking_later_adds_tables_and_figures_and_alters_no_curve(cli):
     assert set(last.query("stage == 2 and state == 1 and action == 0").representation) == {"phi4"}
 
 
-def test_a_replay_that_differs_from_the_stored_curve_is_refused(tmp_path):
+def test_a_replay_that_differs_from_the_stored_curve_is_refused(tmp_path, monkeypatch):
     job = make_job(episodes=50)
     (folder,) = linrl.run_jobs([job], 2, tmp_path, 1)
-    folder.seed_path(0).write_bytes(folder.seed_path(1).read_bytes())
+    monkeypatch.setattr("linrl.simulation.block.ENVIRONMENT_STREAM", 2)
     with pytest.raises(InputError, match=r"seed_0\.csv"):
         diagnose(job, 2, tmp_path, 1)
     assert not (folder.path / "diagnostics/bounds/seed_0.csv").exists()

@@ -1,0 +1,91 @@
+"""Finds the run folders under the paths that a user gives, and puts them in order."""
+
+import logging
+import re
+from collections.abc import Iterable
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+from linrl.errors import InputError
+from linrl.results.folder import RunFolder
+from linrl.results.labels import NOT_SETTINGS
+from linrl.results.record import DeepRecord, read_record
+
+_log = logging.getLogger("linrl")
+
+
+def find_folders(sources: Iterable[Any]) -> list[RunFolder]:
+    """Sources keep their order, and the runs under a root are ordered by their settings."""
+    found: list[tuple[RunFolder, bool]] = []
+    faults: list[Exception] = []
+    for source in sources:
+        if isinstance(source, RunFolder):
+            found.append((source, False))
+            continue
+        root = Path(source).expanduser()
+        found += [(folder, folder.path == root) for folder in _folders_under(root, faults)]
+    if faults and not found:
+        raise faults[0]
+    for fault in faults:
+        if not isinstance(fault, DeepRecord):
+            _log.warning("Left out: %s", fault)
+    distinct: dict[Path, RunFolder] = {}
+    for (is_named, *_), group in groupby(found, lambda entry: (entry[1], *_family(entry[0]))):
+        folders = [folder for folder, _ in group]
+        # A shell's wildcard lists a sweep in the order of its hashes, which nobody means.
+        if is_named and _is_alphabetical([folder.path.name for folder in folders]):
+            folders.sort(key=_by_settings)
+        for folder in folders:
+            distinct.setdefault(folder.path.resolve(), folder)
+    return list(distinct.values())
+
+
+def _folders_under(root: Path, faults: list[Exception]) -> list[RunFolder]:
+    if not root.is_dir():
+        raise InputError(f"{root} is not a folder")
+    records, folders = sorted(root.rglob("run.json")), []
+    if not records:
+        raise InputError(f"there is no run (a folder with run.json) in {root}")
+    for record in records:
+        try:
+            read_record(record)
+            folders.append(RunFolder(record.parent))
+        except (InputError, OSError) as fault:
+            faults.append(fault)
+    return sorted(folders, key=_by_settings)
+
+
+def _family(folder: RunFolder) -> tuple[Path, str, int]:
+    return folder.path.parent, folder.config["algo"]["name"], len(folder.config["reps"])
+
+
+def _is_alphabetical(names: list[str]) -> bool:
+    """By code point, or without punctuation as in most locales."""
+    bare = [re.sub(r"[\W_]", "", name).lower() for name in names]
+    return names == sorted(names) or bare == sorted(bare)
+
+
+def _by_settings(folder: RunFolder) -> tuple[Any, ...]:
+    config = folder.config
+    leading = [config["env"]["name"], len(config["reps"]), config["algo"]["name"], config["reps"]]
+    # c_beta comes last, since its default follows other settings, such as the problem's size.
+    others = {key: value for key, value in config.items() if key not in (*NOT_SETTINGS, "c_beta")}
+    others["env"] = {**config["env"], "c_beta": None}
+    return _comparable([*leading, others, config["c_beta"]])
+
+
+def _comparable(value: Any) -> tuple[Any, ...]:
+    """Orders any JSON: null, numbers by value, text with its numbers by value, lists, then mappings."""
+    if value is None:
+        return (0,)
+    if isinstance(value, int | float):
+        return 1, value
+    if isinstance(value, str):
+        if fraction := re.fullmatch(r"(-?[0-9]+)/([1-9][0-9]*)", value):
+            return 1, float(fraction[1]) / float(fraction[2])
+        pieces = re.split(r"([0-9]+(?:\.[0-9]+)?)", value)
+        return 2, [float(piece) if place % 2 else piece for place, piece in enumerate(pieces)]
+    if isinstance(value, list):
+        return 3, [_comparable(item) for item in value]
+    return 4, [(key, _comparable(value[key])) for key in sorted(value)]
