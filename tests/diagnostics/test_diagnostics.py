@@ -135,7 +135,7 @@ def test_a_replay_that_differs_from_the_stored_curve_is_refused(tmp_path, monkey
 
 @pytest.mark.parametrize(
     ("words", "cause"),
-    [(["algo=uniform", "diagnostics=true"], "optimistic core"), (["diagnostics=often"], "true or false")],
+    [(["algo=uniform", "diagnostics=true"], "optimistic core"), (["diagnostics=often"], "a valid boolean")],
 )
 def test_a_request_that_cannot_be_met_is_refused_before_the_run(cli, words, cause):
     assert cli("run", *words).is_refusal(cause) and not Path("outputs").exists()
