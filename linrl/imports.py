@@ -9,6 +9,8 @@ from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple
 
+_LIBRARY_FOLDERS = (Path(ast.__file__).parent, Path(__file__).parent)
+
 
 class Source(NamedTuple):
     path: Path
@@ -45,6 +47,11 @@ def top_level(name: str) -> str:
 
 def is_installed(path: Path) -> bool:
     return not {"site-packages", "dist-packages"}.isdisjoint(path.parts)
+
+
+def is_library(path: Path) -> bool:
+    """Whether it belongs to an installed package, to Python or to linrl."""
+    return is_installed(path) or any(map(path.is_relative_to, _LIBRARY_FOLDERS))
 
 
 def follow(start: Mapping[str, Source], read: Callable[[str], Source | None]) -> dict[str, Source]:

@@ -4,86 +4,118 @@ So the code that runs is the code that was hashed, an edit takes effect at the n
 one name do not meet in `sys.modules`, and a worker that cannot see the files can be sent the copy.
 """
 
+import atexit
 import builtins
 import hashlib
 import importlib
 import re
+import shutil
 import sys
-from collections.abc import Callable, Mapping
+import tempfile
+import threading
+from collections.abc import Callable, Mapping, Sequence
 from importlib.abc import SourceLoader
-from importlib.machinery import ModuleSpec, PathFinder
-from importlib.util import spec_from_loader
+from importlib.machinery import ModuleSpec
+from importlib.util import resolve_name, spec_from_loader
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-import numpy as np
-
 from linrl.errors import InputError, own_code_error, unknown
+from linrl.held_data import HeldData
 from linrl.imports import Source, follow, import_roots, is_installed, lineage, read_module, top_level
+from linrl.inputs import Inputs
 
 _programs: dict[str, "Program"] = {}
+_loading = threading.RLock()
 
 
 class Program:
     """Its modules are imported as `<package>.<their own name>`."""
 
-    def __init__(self, entry: str, sources: Mapping[str, Source]) -> None:
-        self.entry, self.sources = entry, dict(sorted(sources.items()))
-        self.package = f"linrl_own_{hashlib.sha256(repr((entry, self.sources)).encode()).hexdigest()[:20]}"
-        self.constants: dict[str, dict[str, str]] = {}
-        """The data that its modules held once loaded, which may have come from a file or the environment."""
-        self._names = {each for name in sources for each in lineage(name)}
-        if not _programs:
-            sys.meta_path.insert(0, _Finder())
-        _programs.setdefault(self.package, self)
+    constants: str | None
+    """A hash of the data that its modules held once loaded, which numba freezes into compiled code."""
+
+    def __init__(
+        self, package: str, entry: str, sources: Mapping[str, Source], roots: Sequence[Path]
+    ) -> None:
+        self.package, self.entry, self.sources, self.roots = package, entry, sources, roots
+        self._importlib = ModuleType("importlib")
+        vars(self._importlib).update(
+            __getattr__=lambda name: getattr(importlib, name), import_module=self._import_module
+        )
+        self._start_afresh()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _loaded, (self.entry, self.sources)
+        return _loaded, (self.entry, self.sources, self.roots)
+
+    @property
+    def modules(self) -> dict[str, ModuleType]:
+        """Those that have been imported so far."""
+        names = {name: f"{self.package}.{name}" for name in list(self._available)}
+        return {name: sys.modules[full] for name, full in names.items() if full in sys.modules}
 
     def load(self) -> ModuleType:
-        module = importlib.import_module(f"{self.package}.{self.entry}")
-        if not self.constants:
-            loaded = (name for name in self.sources if f"{self.package}.{name}" in sys.modules)
-            self.constants = {name: self._data_of(name) for name in loaded}
-        return module
+        with _loading:
+            module = importlib.import_module(f"{self.package}.{self.entry}")
+            if self.constants is None:
+                self.constants = HeldData(self.modules, self.package, with_history=False).digest()
+            return module
 
-    def changed_data(self) -> list[str]:
-        """The names in its modules and classes whose data is no longer as it was loaded."""
-        pairs = [(before, self._data_of(name)) for name, before in self.constants.items()]
-        return [key for before, now in pairs for key in now if now[key] != before.get(key)]
+    def refresh(self) -> None:
+        """If something that its modules have read has changed, the next `load` runs them again."""
+        with _loading:
+            if not self.inputs.refresh():
+                for name in [name for name in sys.modules if top_level(name) == self.package]:
+                    del sys.modules[name]
+                self._start_afresh()
 
-    def _data_of(self, name: str) -> dict[str, str]:
-        module = sys.modules[f"{self.package}.{name}"]
-        values = dict(vars(module))
-        for key, owner in list(values.items()):
-            if isinstance(owner, type) and owner.__module__ == module.__name__:
-                values |= {f"{key}.{attribute}": value for attribute, value in vars(owner).items()}
-        found = {key: _data(value) for key, value in values.items() if not key.endswith("__")}
-        return {key: repr(parts) for key, parts in found.items() if parts}
+    def _start_afresh(self) -> None:
+        self.inputs = Inputs(self.package, self.sources[self.entry].path.parent)
+        self.constants = None
+        self._available = dict(self.sources)
 
-    def find_spec(self, full_name: str, path: Any) -> ModuleSpec | None:
+    def _holds(self, name: str) -> bool:
+        return any(name in lineage(module) for module in list(self._available))
+
+    def _adopt(self, name: str) -> None:
+        """Take in a local module that no import statement names. Its files count as data."""
+        roots = [root for root in (*self.roots, *import_roots(name)) if not is_installed(root)]
+        is_ours = top_level(name) in ("linrl", *sys.stdlib_module_names)
+        if name and not is_ours and name not in self._available and (source := read_module(name, roots)):
+            for module, found in follow({name: source}, lambda other: read_module(other, roots)).items():
+                if module not in self._available:
+                    self._available[module] = found
+                    self.inputs.note(f"file {found.path}")
+
+    def find_spec(self, full_name: str) -> ModuleSpec | None:
         name = full_name.partition(".")[2]
-        if name in self.sources:
-            return spec_from_loader(full_name, _Loader(self, self.sources[name]))
-        if not name or name in self._names:
-            return ModuleSpec(full_name, None, is_package=True)
-        if str(getattr(PathFinder.find_spec(full_name, path), "origin", "")).endswith(".py"):
-            raise ImportError(f"import {name} with an import statement, so that linrl can notice edits to it")
-        return None
+        if name and not self._holds(name):
+            self._adopt(name)
+        if name in self._available:
+            return spec_from_loader(full_name, _Loader(self, self._available[name]))
+        is_folder = self._holds(name) or any(root.joinpath(*name.split(".")).is_dir() for root in self.roots)
+        return ModuleSpec(full_name, None, is_package=True) if is_folder or not name else None
 
     def import_(self, name: str, scope: Any = None, _: Any = None, fromlist: Any = (), level: int = 0) -> Any:
         """`__import__` for its modules."""
-        if level or top_level(name) not in self._names or top_level(name) in sys.stdlib_module_names:
-            return builtins.__import__(name, scope, None, fromlist, level)
+        if level or top_level(name) in sys.stdlib_module_names or not self._holds(top_level(name)):
+            module = builtins.__import__(name, scope, None, fromlist, level)
+            return self._importlib if module is importlib else module
         module = builtins.__import__(f"{self.package}.{name}", scope, None, fromlist)
         return module if fromlist else sys.modules[f"{self.package}.{top_level(name)}"]
+
+    def _import_module(self, name: str, package: str | None = None) -> ModuleType:
+        """`importlib.import_module` for its modules."""
+        name = resolve_name(name, package).removeprefix(f"{self.package}.")
+        self._adopt(name)
+        return importlib.import_module(f"{self.package}.{name}" if self._holds(name) else name)
 
 
 class _Finder:
     def find_spec(self, fullname: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
         program = _programs.get(top_level(fullname))
-        return program.find_spec(fullname, path) if program else None
+        return program.find_spec(fullname) if program else None
 
 
 class _Loader(SourceLoader):
@@ -100,11 +132,12 @@ class _Loader(SourceLoader):
         vars(module)["__builtins__"] = {**vars(builtins), "__import__": self.program.import_}
         if b"numba" not in self.source.text:
             return super().exec_module(module)
-        # What numba caches for the user's own @njit refers to this package, so it must not outlive it.
+        # What numba caches for the user's own @njit has this load's data frozen in, so no other may find it.
         from numba import config
 
         usual = config.CACHE_DIR
-        config.CACHE_DIR = str(Path(usual or self.source.path.parent / "__pycache__", self.program.package))
+        config.CACHE_DIR = tempfile.mkdtemp(prefix="linrl-")
+        atexit.register(shutil.rmtree, config.CACHE_DIR, ignore_errors=True)
         try:
             super().exec_module(module)
         finally:
@@ -164,22 +197,24 @@ def _module_program(name: str) -> Program | None:
 
 def _program(entry: str, source: Source, roots: list[Path]) -> Program:
     roots = [root for root in roots if not is_installed(root)]
-    return _programs[Program(entry, follow({entry: source}, lambda name: read_module(name, roots))).package]
-
-
-def _loaded(entry: str, sources: Mapping[str, Source]) -> Program:
-    program = _programs[Program(entry, sources).package]
-    program.load()
+    program = _registered(entry, follow({entry: source}, lambda name: read_module(name, roots)), roots)
+    program.refresh()
     return program
 
 
-def _data(value: Any, depth: int = 8) -> list[Any]:
-    """The numbers, strings and arrays in a value."""
-    if isinstance(value, dict | list | tuple) and depth:
-        items = list(value.items() if isinstance(value, dict) else value)
-        return [len(value), *(part for item in items for part in _data(item, depth - 1))]
-    if isinstance(value, set | frozenset):
-        return [sorted(repr(_data(item)) for item in list(value))]
-    if isinstance(value, np.ndarray | np.generic) and not value.dtype.hasobject:
-        return [(value.shape, hashlib.sha256(value.tobytes()).hexdigest())]
-    return [value] if isinstance(value, int | float | str | bytes | None) else []
+def _registered(entry: str, sources: Mapping[str, Source], roots: Sequence[Path]) -> Program:
+    sources = dict(sorted(sources.items()))
+    package = f"linrl_own_{hashlib.sha256(repr((entry, sources)).encode()).hexdigest()[:20]}"
+    with _loading:
+        if not _programs:
+            sys.meta_path.insert(0, _Finder())
+        if package not in _programs:
+            _programs[package] = Program(package, entry, sources, roots)
+        _programs[package].roots = roots
+    return _programs[package]
+
+
+def _loaded(entry: str, sources: Mapping[str, Source], roots: Sequence[Path]) -> Program:
+    program = _registered(entry, sources, roots)
+    program.load()
+    return program

@@ -9,6 +9,7 @@ from typing import Any
 
 import psutil
 
+from linrl.held_data import HeldData
 from linrl.imports import Source, follow, import_roots, is_installed, names_in, read_module, top_level
 from linrl.programs import program_of
 
@@ -35,18 +36,24 @@ def code_digest(*definitions: Any) -> str | None:
     return hashlib.sha256("\0".join([*sorted(map(_text, seen)), *map(str, theirs)]).encode()).hexdigest()
 
 
-def _user_digest(definition: Any) -> str | None:
-    """None for code in a notebook, script or function body, which may depend on any variable around it,
-    and for a module that was imported in the ordinary way and has changed since this process began.
-    """
-    module, program = definition.__module__, program_of(definition)
+def file_of(definition: Any) -> Path | None:
+    """None for code in a notebook, script or function body, which may depend on any variable around it."""
+    module = definition.__module__
     file = getattr(sys.modules.get(module), "__file__", None)
-    if program:
-        held, module = program.sources, module.partition(".")[2]
-    elif file and module not in ("__main__", "__mp_main__") and "<locals>" not in definition.__qualname__:
-        held = {}
-    else:
+    is_apart = module not in ("__main__", "__mp_main__") and "<locals>" not in definition.__qualname__
+    return Path(file) if file and is_apart else None
+
+
+def _user_digest(definition: Any) -> str | None:
+    """None without a `file_of`, and for a module that was imported in the ordinary way and has changed since
+    this process began.
+    """
+    module, program, file = definition.__module__, program_of(definition), file_of(definition)
+    # A program's learner may come from a function, but numba would freeze the variables around a kernel.
+    is_learner = isinstance(definition, type) and not issubclass(definition, tuple)
+    if not (file or (program and is_learner)):
         return None
+    held, module = (program.sources, module.partition(".")[2]) if program else ({}, module)
 
     def read(name: str) -> Source | None:
         is_its_own = top_level(name) == top_level(module)
@@ -62,7 +69,11 @@ def _user_digest(definition: Any) -> str | None:
     if any(max(each.st_mtime, each.st_ctime) > psutil.Process().create_time() for each in stats):
         return None
     texts = sorted((name, source.text) for name, source in sources.items())
-    content = (module, definition.__qualname__, texts, program and program.constants)
+    if program:
+        data = program.constants
+    else:
+        data = HeldData({"": definition}, top_level(module), with_history=False).digest()
+    content = (module, definition.__qualname__, texts, data)
     return hashlib.sha256(repr(content).encode()).hexdigest()
 
 

@@ -13,13 +13,22 @@ def test_the_examples_pass(cli, example):
 @pytest.mark.parametrize(
     ("parts", "message"),
     [
-        ({"plan": "return np.random.randint(2, size=(2, 2))"}, "not reproducible"),
+        ({"plan": "return np.random.randint(2, size=(2, 2))"}, "changes np.random, which all"),
+        ({"plan": "return np.random.default_rng().integers(2, size=(2, 2))"}, "not reproducible"),
         (
             {"body": "seen = []", "plan": "self.seen.append(0); return np.full((2, 2), len(self.seen) < 9)"},
             "changes Mine.seen, which all seeds share",
         ),
         (
             {"init": "np.random.seed(rng.integers(99))", "plan": "return np.random.randint(2, size=(2, 2))"},
+            "changes np.random, which all",
+        ),
+        (
+            {
+                "top": "import logging",
+                "init": "logging.getLogger(__name__).last_draw = rng.integers(2**30)",
+                "plan": "return np.full((2, 2), logging.getLogger(__name__).last_draw >> episode & 1)",
+            },
             "lets seeds affect each other",
         ),
         ({"init": "self.steps = (n for n in range(9))"}, "cannot be pickled"),

@@ -68,14 +68,15 @@ def test_a_module_that_python_imported_counts_only_if_it_has_not_changed_since(t
     assert None is not before != code_digest(near)
 
 
-def test_a_local_module_cannot_be_imported_unseen(tmp_path):
+def test_a_module_that_importlib_loads_follows_edits(tmp_path):
     write(tmp_path / "lab" / "__init__.py", "")
-    write(tmp_path / "lab" / "hidden.py", "")
     path = write(
-        tmp_path / "lab" / "a.py", "import importlib\nimportlib.import_module('.hidden', __package__)"
+        tmp_path / "lab" / "a.py",
+        "import importlib\nclass A: value = importlib.import_module('.hidden', __package__).VALUE",
     )
-    with pytest.raises(InputError, match=r"import lab\.hidden with an import statement"):
-        load(path)
+    for value in (1, 2):
+        write(tmp_path / "lab" / "hidden.py", f"VALUE = {value}")
+        assert load(path).value == value
 
 
 def test_a_file_may_have_the_name_of_a_standard_module(tmp_path):
@@ -91,6 +92,19 @@ def test_a_users_own_cached_numba_code_follows_edits_to_its_callees(tmp_path):
     for value in (1, 2):
         write(tmp_path / "b.py", f"from numba import njit\n@njit\ndef g(): return {value}")
         assert load(tmp_path / "main.py").value == value
+
+
+def test_a_users_own_cached_numba_code_follows_its_data(tmp_path):
+    text = """
+        import numba, pathlib
+        X = int(pathlib.Path(__file__).with_name("x.txt").read_text())
+        @numba.njit(cache=True)
+        def f(): return X
+        class Result: value = f()
+        """
+    for value in (1, 2):
+        write(tmp_path / "x.txt", str(value))
+        assert load(write(tmp_path / "main.py", text)).value == value
 
 
 @pytest.mark.parametrize(

@@ -1,11 +1,11 @@
 """From a user's class to an algorithm. The class is a plain learner or a subclass of `Algorithm`."""
 
-import hashlib
 import inspect
 import sys
 from collections.abc import Mapping
-from contextlib import suppress
 from functools import cache
+from importlib import import_module
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -15,11 +15,13 @@ from pydantic import create_model
 from linrl.agents.base import Agent, Algorithm, Problem
 from linrl.agents.own_agent import OwnAgent
 from linrl.arrays import Floats, digest
-from linrl.errors import InputError, unknown
+from linrl.errors import InputError, own_code_error, unknown
+from linrl.imports import top_level
+from linrl.inputs import Inputs, files_named, inputs_of
 from linrl.keywords import keyword_settings, recorded
 from linrl.lanes import Arena, Stream
 from linrl.programs import load_definition, program_of
-from linrl.sources import code_digest
+from linrl.sources import code_digest, file_of
 
 _CALLS = {
     "__init__": ("self", "problem", "rng"),
@@ -33,20 +35,37 @@ class UsersAlgorithm(Algorithm):
     """What every algorithm made from a user's class has."""
 
     definition: ClassVar[Any]
+    inputs: ClassVar[Inputs]
 
     def code_digest(self) -> str | None:
-        """It covers the files that settings name, since the code may read them."""
-        files = []
-        for _, value in self:
-            with suppress(OSError, ValueError):
-                if isinstance(value, str | Path) and Path(value).is_file():
-                    with Path(value).open("rb") as file:
-                        files.append(hashlib.file_digest(file, "sha256").hexdigest())
-        code = code_digest(self.definition, UsersAlgorithm)
-        return code and digest([code, *files])
+        """It covers the files that settings name, which the code may read in a way that leaves no trace."""
+        code = code_digest(self.definition, UsersAlgorithm) if self.inputs.is_complete else None
+        return code and digest([code, *files_named(dict(self))])
+
+    def refreshed(self) -> "UsersAlgorithm":
+        """Itself, or the same from a new load of its file if data that it has read has changed."""
+        program = program_of(self.definition)
+        if not program:
+            if not self.inputs.refresh():
+                self.inputs.start_again()
+            return self
+        program.refresh()
+        if program.inputs is self.inputs:
+            return self
+        try:
+            program.load()
+            definition = attrgetter(self.definition.__qualname__)(import_module(self.definition.__module__))
+        except (Exception, SystemExit) as error:
+            raise own_code_error(error, f"loading {self.name}") from error
+        return _algorithm_class(definition, self.name).model_construct(**dict(self))  # type: ignore[return-value]
+
+    def take_columns(self, agent: Any) -> Mapping[str, Floats]:
+        self.inputs.joined({})
+        return super().take_columns(agent)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _rebuild, (program_of(self.definition), self.definition, self.name, dict(self))
+        program = program_of(self.definition)
+        return _rebuild, (program, self.definition, self.name, dict(self), self.inputs.hashes)
 
 
 class LearnerAlgorithm(UsersAlgorithm):
@@ -59,10 +78,10 @@ class LearnerAlgorithm(UsersAlgorithm):
         return bool(getattr(self.definition, "uses_c_beta", True))
 
     def agent(self, problem: Problem, arena: Arena, stream: Stream) -> Agent:
-        return OwnAgent(self.definition, dict(self), problem, arena, stream)
+        return OwnAgent(self.definition, dict(self), self.inputs, problem, arena, stream)
 
     def take_columns(self, agent: Any) -> Mapping[str, Floats]:
-        return dict(agent.take_columns())
+        return {**agent.take_columns(), **super().take_columns(agent)}
 
 
 def own_algorithm(code: Any, settings: Mapping[str, Any]) -> Algorithm:
@@ -101,9 +120,18 @@ def _algorithm_class(definition: Any, name: str) -> type[Algorithm]:
     own_name, label = (vars(definition).get(key) for key in ("name", "label"))
     name = own_name if isinstance(own_name, str) else name
     result.definition, result.name, result.takes = definition, name, takes
+    result.inputs = _inputs_of(definition)
     if not (isinstance(label, property) and issubclass(definition, Algorithm)):
         result.label = label if isinstance(label, str) else name  # type: ignore[assignment, method-assign]
     return result
+
+
+def _inputs_of(definition: type) -> Inputs:
+    if program := program_of(definition):
+        return program.inputs
+    file = file_of(definition)
+    # Code that is in no file is never matched with stored results, and so needs no watching.
+    return inputs_of(top_level(definition.__module__), file.parent) if file else inputs_of("", Path())
 
 
 def _check_methods(learner: type) -> None:
@@ -119,6 +147,11 @@ def _check_methods(learner: type) -> None:
             raise InputError(f"{learner.__name__} needs a method {wanted}") from None
 
 
-def _rebuild(program: Any, definition: type, name: str, settings: Mapping[str, Any]) -> Algorithm:
-    """Unpickling `program` has made `definition` importable."""
-    return _algorithm_class(definition, name).model_construct(**settings)
+def _rebuild(
+    program: Any, definition: type, name: str, settings: Mapping[str, Any], hashes: Mapping[str, str]
+) -> Algorithm:
+    """Unpickling `program` has made `definition` importable. A worker may have loaded it long ago."""
+    algorithm: Any = _algorithm_class(definition, name).model_construct(**settings)
+    algorithm = algorithm.refreshed()
+    algorithm.inputs.merge(hashes)
+    return algorithm

@@ -12,26 +12,42 @@ from linrl.agents.base import Problem, Trajectory
 from linrl.agents.policies import stochastic_policy
 from linrl.arrays import Floats, as_floats, map_distinct, refuse_where
 from linrl.errors import InputError, own_code_error, prefixed
+from linrl.held_data import HeldData
+from linrl.imports import top_level
+from linrl.inputs import Inputs
 from linrl.lanes import Arena, Stream, Table
 from linrl.mdp.transitions import SUM_TOLERANCE, check_distributions
 from linrl.programs import program_of
 
 LEARNER_STREAM = 1000
 """Keeps a learner's generator independent of the seed's other streams."""
+AUDIT_SPACING = 4
 
 
 class OwnAgent:
     def __init__(
-        self, learner: type, settings: Mapping[str, Any], problem: Problem, arena: Arena, stream: Stream
+        self,
+        learner: type,
+        settings: Mapping[str, Any],
+        inputs: Inputs,
+        problem: Problem,
+        arena: Arena,
+        stream: Stream,
     ) -> None:
         # It comes first, so that unpickling has the user's modules before it meets their classes.
         self.program = program_of(learner)
-        self.name = learner.__name__
+        self.inputs = inputs
+        """Pickling it tells a run what its workers have read."""
+        self.learner, self.name, self.package = learner, learner.__name__, top_level(learner.__module__)
         self.shape = (problem.horizon, problem.states, problem.actions)
         # Probabilities serve for actions too, so a learner may return either in any episode.
         self.policy = stochastic_policy(problem, arena, stream)
         self.seeds = [] if arena.dry else list(dict.fromkeys(arena.seeds))
-        self.episode, self.next_audit = 0, 1
+        self.episode, self.last_episode = 0, problem.episodes
+        self.aliased: dict[str, Any] = {}
+        """What two learners both hold. In a worker it is a copy, to which no module leads."""
+        self.shared = self._shared_data() if self.seeds else None
+        self.watched_from, self.next_audit = 0, 1
         self.column_names: list[str] | None = None
         self.rows: list[list[list[float]]] = [[] for _ in self.seeds]
         self.last_policies: list[Any] = [None] * len(self.seeds)
@@ -44,8 +60,20 @@ class OwnAgent:
             except (Exception, SystemExit) as error:
                 raise own_code_error(error, self._place("__init__", lane)) from error
         self.records = hasattr(learner, "record")
+        if len(self.learners) > 1:
+            first, second = (HeldData({"self": one}, self.package).found for one in self.learners[:2])
+            self.aliased = {
+                held.name: held.value for key, held in first.items() if key in second and held.content
+            }
+        if self.seeds:
+            self._refuse_shared_state()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"shared": None}
 
     def plan(self, episode: int, start: Table) -> None:
+        if self.shared is None:
+            self.shared, self.watched_from, self.next_audit = self._shared_data(), self.episode, episode
         self.episode = episode
         for lane, state in enumerate(start.array[0, : len(self.seeds)].tolist()):
             policy = self._call(lane, "plan", episode, state)
@@ -63,21 +91,32 @@ class OwnAgent:
             self._call(lane, "learn", states[lane], actions[lane], rewards[lane])
             if self.records:
                 self.rows[lane].append(self._row(lane, self._call(lane, "record")))
+        if self.episode >= self.next_audit:
+            # Looks are dense at both ends: a cached value must be seen twice, however late it is made.
+            watched, left = self.episode - self.watched_from, self.last_episode - self.episode
+            self.next_audit = self.episode + min(AUDIT_SPACING * watched, left - left // AUDIT_SPACING)
+            self._refuse_shared_state()
 
     def take_columns(self) -> dict[str, Floats]:
-        self._refuse_shared_state()
         rows, self.rows = np.array(self.rows, dtype=float), [[] for _ in self.seeds]
         return {name: rows[..., index] for index, name in enumerate(self.column_names or ())}
 
+    def _shared_data(self) -> HeldData:
+        modules = self.program.modules if self.program else {}
+        roots = {self.name: self.learner, "np.random": np.random.mtrand._rand}
+        return HeldData(
+            roots | {f"{name}.py": module for name, module in modules.items()} | self.aliased,
+            self.package,
+        )
+
     def _refuse_shared_state(self) -> None:
         """Seeds would learn from each other's episodes, and the curves would look better than they are."""
-        if self.program and self.episode >= self.next_audit:
-            self.next_audit = 2 * self.episode
-            if changed := self.program.changed_data():
-                raise InputError(
-                    f"{self.name} changes {changed[0]}, which all seeds share; "
-                    "keep state on self, and use functools.cache for what is computed once"
-                )
+        if self.shared and (changed := self.shared.changed()):
+            # The next run must not start from what this one left.
+            self.inputs.fail(
+                f"{self.name} changes {changed}, which all seeds share; draw only from rng, "
+                "keep state on self, and use functools.cache only for what is never written to"
+            )
 
     def _call(self, lane: int, method: str, *arguments: Any) -> Any:
         try:

@@ -18,10 +18,11 @@ from linrl.job import Job
 from linrl.results.curves import before_last_third
 from linrl.results.files import write_json
 from linrl.settings import Number, Settings, core_count, is_integer, seed_list
-from linrl.simulation.identity import describe
+from linrl.simulation.identity import describe, store_inputs, with_data
 from linrl.simulation.in_memory import simulate
 from linrl.simulation.pool import Pool
 from linrl.simulation.scheduling import block_size, worker_count
+from linrl.simulation.trial import inputs_of_job, tried
 
 FIRST_TUNING_SEED = 10**6
 """No count of reported seeds reaches it."""
@@ -116,13 +117,27 @@ def tune(
 
 
 def _outcome(job: Job, seeds: list[int], n_jobs: int, cache: Path | str | None) -> tuple[Any, Any]:
-    path = Path(cache) / f"{digest([describe(job)['hash'], seeds])[:20]}.json" if cache else None
-    if path:
-        with suppress(FileNotFoundError, ValueError, KeyError):
-            stored = json.loads(path.read_bytes())
-            return stored["final"], stored["is_late"]
-    regret = simulate(job, seeds, n_jobs)
-    final, is_late = regret.sum(axis=1), regret[:, before_last_third(job.episodes) :].any(axis=1)
-    if path:
-        write_json(path, {"final": final.tolist(), "is_late": is_late.tolist()})
+    if not cache:
+        return _measured(job, seeds, n_jobs)
+
+    def folder_of(record: dict[str, Any]) -> Path:
+        return Path(cache) / digest([record["hash"], seeds])[:20]
+
+    job, start = tried(job)
+    record, inputs = describe(job), inputs_of_job(job)
+    if start and inputs:
+        record = with_data(record, start, inputs, folder_of)
+    path = folder_of(record) / "outcome.json"
+    with suppress(FileNotFoundError, ValueError, KeyError):
+        stored = json.loads(path.read_bytes())
+        return stored["final"], stored["is_late"]
+    final, is_late = _measured(job, seeds, n_jobs)
+    if inputs:
+        store_inputs(path.parent, inputs)
+    write_json(path, {"final": final.tolist(), "is_late": is_late.tolist()})
     return final, is_late
+
+
+def _measured(job: Job, seeds: list[int], n_jobs: int) -> tuple[Any, Any]:
+    regret = simulate(job, seeds, n_jobs)
+    return regret.sum(axis=1), regret[:, before_last_third(job.episodes) :].any(axis=1)

@@ -3,15 +3,19 @@
 import json
 import platform
 import uuid
+from collections.abc import Callable
 from functools import cache
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock
+
 from linrl import __version__
 from linrl.arrays import digest
+from linrl.inputs import Inputs
 from linrl.job import Job
-from linrl.results.files import safe_name
+from linrl.results.files import safe_name, write_json
 from linrl.simulation.block import Block
 from linrl.sources import code_digest
 
@@ -43,6 +47,43 @@ def describe(job: Job, record_every: int = 1) -> dict[str, Any]:
         "versions": _versions(),
         "config": config,
     }
+
+
+def with_data(
+    record: dict[str, Any], start: str, inputs: Inputs, folder_of: Callable[[dict[str, Any]], Path]
+) -> dict[str, Any]:
+    """The record of a user's algorithm whose trial gave `start`, in the folder that suits today's data.
+
+    What a run reads is known only afterwards, so its folder keeps a list. A list that no longer holds
+    leads on to another folder, and the same data always leads to the same one.
+    """
+    data = start
+    while True:
+        found = record | {"hash": digest([record["hash"], data]), "hashes": record["hashes"] | {"data": data}}
+        folder = folder_of(found)
+        if not any(folder.glob("*.json")):
+            return found
+        stored = _stored_inputs(folder)
+        changed = "unknown" if stored is None else inputs.changed(stored)
+        if not changed:
+            return found
+        data = digest([data, changed])
+
+
+def store_inputs(folder: Path, inputs: Inputs) -> None:
+    """To be called before any result goes into `folder`. Raises if it would join those of other data."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder / ".inputs.lock"):
+        stored = _stored_inputs(folder)
+        if (joined := inputs.joined(stored or {})) != stored:
+            write_json(folder / "inputs.json", joined)
+
+
+def _stored_inputs(folder: Path) -> dict[str, str] | None:
+    try:
+        return dict(json.loads((folder / "inputs.json").read_bytes()))
+    except (FileNotFoundError, ValueError, TypeError):
+        return None
 
 
 def folder_path(out: Path, record: dict[str, Any]) -> Path:

@@ -11,6 +11,7 @@ from linrl.limits import require_memory
 from linrl.settings import core_count, seed_list
 from linrl.simulation.block import Block
 from linrl.simulation.scheduling import block_size, connected, new_pool, split
+from linrl.simulation.trial import tried
 
 
 def simulate(
@@ -19,6 +20,7 @@ def simulate(
     """The regret of every episode, [seeds, episodes]. Nothing is stored."""
     seeds, cores = seed_list(seeds), core_count(n_jobs)
     require_memory(8 * len(seeds) * job.episodes, "holding every episode's regret")
+    job, _ = tried(job)
     width, block_bytes = block_size(job, len(seeds), cores)
     regret, blocks = np.empty((len(seeds), job.episodes)), split(range(len(seeds)), width)
 

@@ -5,12 +5,15 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, wait
+from functools import partial
+from typing import Any
 
 from joblib import Parallel, delayed
 from joblib.parallel import LokyBackend
 from tqdm import tqdm
 
 from linrl.arrays import Floats
+from linrl.errors import InputError
 from linrl.simulation.block import Block
 from linrl.simulation.remote import Workers
 
@@ -20,6 +23,23 @@ PROCESS_START_SECONDS = 2.0
 """About what worker processes take to start; a shorter run is quicker without them."""
 
 
+class _Processes(Workers):
+    """A refusal travels as a result: on an exception, joblib fails other blocks with its own error."""
+
+    def call(self, task: Callable[[], Any]) -> Any:
+        result = super().call(partial(_result_or_refusal, task))
+        if isinstance(result, InputError):
+            raise result
+        return result
+
+
+def _result_or_refusal(task: Callable[[], Any]) -> Any:
+    try:
+        return task()
+    except InputError as refusal:
+        return refusal
+
+
 class Pool:
     """Tasks play blocks through `chunks`, and return early once `stopping` is set."""
 
@@ -27,7 +47,7 @@ class Pool:
         self.threads, self.episodes, self.progress, self.cluster = threads, episodes, progress, cluster
         self.stopping = threading.Event()
         # Told that it is nested in a thread, joblib would run the task in this process.
-        self._processes = Workers(lambda: LokyBackend(nesting_level=0), threads)
+        self._processes = _Processes(lambda: LokyBackend(nesting_level=0), threads)
         self._started, self._played = time.monotonic(), 0
         self._counting = threading.Lock()
 

@@ -18,9 +18,10 @@ from linrl.results.rows import Rows
 from linrl.results.seed_file import DamagedFile
 from linrl.settings import core_count, is_integer, seed_list
 from linrl.simulation.block import Block
-from linrl.simulation.identity import describe, folder_path
+from linrl.simulation.identity import describe, folder_path, store_inputs, with_data
 from linrl.simulation.pool import Pool, interruptibly
 from linrl.simulation.scheduling import block_size, connected, new_pool, split
+from linrl.simulation.trial import inputs_of_job, tried
 
 CHECKPOINT_SECONDS = 10.0
 QUICK_CHECKPOINT_BYTES = 2**27
@@ -35,15 +36,20 @@ class Run:
     def __init__(
         self, job: Job, seeds: Any = 100, out: Path | str = "outputs", n_jobs: int = -1, record_every: int = 1
     ) -> None:
-        self.job, self.seeds, self.cores = job, seed_list(seeds), core_count(n_jobs)
+        self.seeds, self.cores = seed_list(seeds), core_count(n_jobs)
         if not is_integer(record_every) or record_every < 1:
             raise InputError(f"record_every={record_every!r}: should be a number of episodes, 1 or more")
         rows = Rows(job.episodes, min(int(record_every), job.episodes))
         require_memory(24 * len(self.seeds) * len(episode_grid(rows.total)), "the summary across seeds")
+        job, start = tried(job)
+        self.job, self.inputs = job, inputs_of_job(job)
+        folder_of = partial(folder_path, Path(out).expanduser())
         self.record = describe(job, rows.every)
+        if start and self.inputs:
+            self.record = with_data(self.record, start, self.inputs, folder_of)
         self.record["config"] |= {"seeds": self.seeds, "n_jobs": int(n_jobs), "out": str(out)}
         self.record |= {"simulation_seconds": 0.0, "simulated_episodes": 0}
-        self.path = folder_path(Path(out).expanduser(), self.record)
+        self.path = folder_of(self.record)
         stored: list[int] = []
         if (self.path / "run.json").exists():
             self.folder = RunFolder(self.path)
@@ -72,6 +78,8 @@ class Run:
 
     def start(self) -> list[list[int]]:
         """Open the folder, and return the blocks of seeds to run."""
+        if self.missing:
+            self._store_inputs()
         if hasattr(self, "folder"):
             self.folder.request(self.record)
         else:
@@ -107,6 +115,10 @@ class Run:
             self.folder.summarize()
             resumable_blocks(self.folder)
 
+    def _store_inputs(self) -> None:
+        if self.inputs:
+            store_inputs(self.path, self.inputs)
+
     def _run_block(self, seeds: list[int], pool: Pool) -> None:
         draft = Draft(self.folder, seeds)
         with draft.lock.acquire(cancel_check=pool.stopping.is_set):
@@ -140,9 +152,11 @@ class Run:
             draft.append(columns)
             now = time.monotonic()
             if now > due and block.is_compiled and block.done < self.job.episodes:
+                self._store_inputs()
                 draft.save(block.state())
                 # Saving large state takes at most a twentieth of the time.
                 due = now + max(CHECKPOINT_SECONDS, 20 * (time.monotonic() - now))
+        self._store_inputs()
         if block.done == self.job.episodes:
             side_tables = partial(self.job.algorithm.side_tables, self.job.problem, block.agent)
             draft.publish([side_tables(lane) for lane in range(len(block.seeds))])
