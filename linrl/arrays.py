@@ -49,22 +49,6 @@ def refuse_where(bad: Flags, values: Floats, name: str, complaint: str) -> None:
         raise InputError(f"{name}{place} {complaint.format(f'{values[index]:.9g}')}")
 
 
-def precision_of(arrays: Iterable[Floats]) -> float:
-    """The relative rounding error that the values carry: float32's if an array passed through float32."""
-    for array in distinct(arrays):
-        # Checking a spread of entries first spares a pass over large float64 arrays.
-        if _fits_float32(array.flat[:: array.size // 1000 + 1]) and _fits_float32(array):
-            scaled = array * 1024  # Values such as 7/8 fit in float32 without having been rounded.
-            if (scaled != np.round(scaled)).any():
-                return float(np.finfo(np.float32).eps)
-    return float(np.finfo(np.float64).eps)
-
-
-def _fits_float32(array: Floats) -> bool:
-    with np.errstate(over="ignore"):
-        return bool((array.astype(np.float32) == array).all())
-
-
 def distinct(items: Iterable[Any]) -> list[Any]:
     """Each object once: stages often share one array."""
     return list({id(item): item for item in items}.values())

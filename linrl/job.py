@@ -14,7 +14,9 @@ from linrl.envs.exploration import c_beta_by_size
 from linrl.envs.loading import load_environment, load_representations
 from linrl.errors import InputError
 from linrl.features import Representation
+from linrl.features.linearity import reward_scale, shift_spoils_fit
 from linrl.limits import MAX_EPISODES
+from linrl.mdp.rewards import RewardScale
 from linrl.settings import Count, NonNegative, Settings
 
 
@@ -27,8 +29,24 @@ class Job:
     episodes: int
 
     @cached_property
-    def problem(self) -> Problem:
+    def reward_scale(self) -> RewardScale:
+        """How its learner sees the rewards."""
         mdp = self.environment.mdp
+        scale = reward_scale(mdp, self.representations)
+        if scale.low == 0 or self.algorithm.signed_rewards:
+            return scale
+        for representation in self.representations:
+            if shift_spoils_fit(representation, mdp):
+                raise InputError(
+                    f"{self.algorithm.name} takes rewards in [0, 1], and shifting these up from "
+                    f"{mdp.reward_range[0]:g} would break their linearity in {representation.name}; if it "
+                    "copes with negative rewards, give its class the attribute signed_rewards = True"
+                )
+        return RewardScale.shifted(*mdp.reward_range)
+
+    @cached_property
+    def problem(self) -> Problem:
+        mdp, scale = self.environment.mdp, self.reward_scale
         return Problem(
             states=mdp.states,
             actions=mdp.actions,
@@ -36,9 +54,23 @@ class Job:
             episodes=self.episodes,
             c_beta=self.c_beta,
             representations=self.representations,
-            rewards=mdp.learner_rewards if self.algorithm.knows_rewards else None,
+            reward_range=(scale.low, scale.high),
+            rewards=mdp.scaled_rewards(scale) if self.algorithm.knows_rewards else None,
             next_state_features=self.environment.next_state_features,
-            branching=max(stage.branching() for stage in distinct(mdp.transitions)),
+            branching=max(int(stage.branching().max()) for stage in distinct(mdp.transitions)),
+            reachable=mdp.reachable,
+        )
+
+    @property
+    def statement(self) -> str:
+        """The problem as it was read, and as the learner sees it."""
+        mdp = self.environment.mdp
+        least, greatest = mdp.reward_range
+        return (
+            f"Problem: S = {mdp.states:,}, A = {mdp.actions:,}, H = {mdp.horizon:,}, "
+            f"V* = {mdp.start @ mdp.solution.values[0]:.7g}. "
+            f"Rewards r lie in [{least:.8g}, {greatest:.8g}], {mdp.noise_text}. "
+            f"The learner sees {self.reward_scale}; regret is in the units of r."
         )
 
     @property
@@ -84,4 +116,6 @@ def make_job(
         {"c_beta": environment.c_beta if c_beta is None else c_beta, "episodes": episodes}
     )
     used = () if algorithm.takes == "none" else representations
-    return Job(environment, algorithm, used, numbers.c_beta + 0.0, numbers.episodes)
+    job = Job(environment, algorithm, used, numbers.c_beta + 0.0, numbers.episodes)
+    _ = job.reward_scale  # So that a refusal comes now.
+    return job

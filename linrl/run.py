@@ -117,11 +117,7 @@ def _announce(run: "Run", preflight: "Preflight") -> None:
         flush=True,
     )
     print(preflight.verdict(job, len(run.missing)), flush=True)
-    low, high = job.environment.mdp.reward_range
-    if (low, high) != (0, 1):
-        print(
-            f"Rewards span [{low:g}, {high:g}]. Learners see them mapped to [0, 1]; regret keeps its units."
-        )
+    print(job.statement, flush=True)
 
 
 def _diagnose(run: "Run") -> None:

@@ -11,7 +11,7 @@ def anytime(c_beta, d, horizon, candidates, episode, delta=0.05):
     return c_beta * d * horizon * np.sqrt(candidates * np.log(2 * d * candidates * horizon * episode / delta))
 
 
-def lsvi_leader_q(features, history, radius, regularization):
+def lsvi_leader_q(features, history, radius, regularization, greatest_reward=1):
     """Algorithm 1 of Papini et al., solved anew from the whole history.
 
     `features[j][h]` is [S, A, d] and `radius(d)` is this episode's β. Returns the uncapped Q, [H, S, A].
@@ -31,7 +31,7 @@ def lsvi_leader_q(features, history, radius, regularization):
             width = np.sqrt(np.einsum("sai,ij,saj->sa", phi, inverse, phi))
             bounds.append(phi @ inverse @ target + radius(d) * width)
         q.insert(0, np.min(bounds, axis=0))
-        next_values = np.minimum(horizon, q[0].max(axis=1))
+        next_values = np.minimum(horizon * greatest_reward, q[0].max(axis=1))
     return np.array(q)
 
 

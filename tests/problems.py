@@ -21,8 +21,15 @@ def random_arrays(rng, states, actions, horizon):
     return transitions, rng.random((horizon, states, actions)), random_distributions(rng, states)
 
 
-def random_mdp(rng, states, actions, horizon, **options):
-    return MDP(*random_arrays(rng, states, actions, horizon), **options)
+def random_mdp(rng, states, actions, horizon, noise="bernoulli"):
+    return MDP(*random_arrays(rng, states, actions, horizon), noise=noise, reward_range=[0, 1])
+
+
+def known_rewards(job):
+    """What a learner is given: the MDP's own rewards, wherever a policy can meet them."""
+    mdp = job.environment.mdp
+    np.testing.assert_array_equal(job.problem.rewards[mdp.reachable], mdp.rewards[mdp.reachable])
+    return job.problem.rewards
 
 
 def random_features(rng, mdp, name="random", largest_dim=5):

@@ -63,7 +63,7 @@ def test_the_report_holds_what_plain_runs_give(cli):
 
 def test_a_small_c_beta_that_wins_on_the_mean_is_shown_to_fail_on_some_seeds(tmp_path):
     # With next to no bonus, a learner keeps the first arm that pays: now and then the poor one.
-    bandit = Environment(MDP(np.ones((1, 2, 1)), [[0.9, 0.1]], [1], horizon=1))
+    bandit = Environment(MDP(np.ones((1, 2, 1)), [[0.9, 0.1]], [1], 1, "bernoulli"))
     settings = {
         "env": bandit,
         "episodes": 300,

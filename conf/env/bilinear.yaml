@@ -7,3 +7,4 @@ dim: 4
 next_dim: 5           # of ψ
 linear_rewards: true  # false draws every reward alone, which only learners that know them can handle
 seed: 0               # picks the instance
+noise: bernoulli  # or none, or gaussian with a noise_sd

@@ -5,3 +5,4 @@ observations: 20  # of each latent state
 actions: 3
 horizon: 5
 seed: 0           # picks the instance
+noise: bernoulli  # or none, or gaussian with a noise_sd

@@ -1,6 +1,10 @@
 # Your own MDP, from an .npz file with transitions, rewards and start. env=mdp.npz is short for it.
 family: file
 path: null
-horizon: null   # needed if the file gives none and its arrays have no stage axis
-noise: null     # bernoulli, gaussian or none; null takes the file's, or else bernoulli
-noise_sd: null  # of Gaussian noise; null takes the file's, or else 1
+# For these, null takes what the file holds.
+horizon: null       # needed if the arrays have no stage axis
+axes: null          # of dense transitions: sas (the default), ass or ssa
+reward_axes: null   # of rewards with three axes: hsa, or by transition sas, ass or ssa
+noise: null         # none (the default), gaussian or bernoulli
+noise_sd: null      # of Gaussian noise, in the rewards' units; 1 by default
+reward_range: null  # [low, high], as the learner is told it; by default the least and greatest reward

@@ -11,3 +11,4 @@ shared_features: false  # one array of features for all stages
 candidates: 0           # N equivalent representations, c1 to cN, which become the default reps
 unisoft: null           # how many of them are UniSOFT; null is 1, or 0 with mixing
 mixing: none            # stage or pair: they are UniSOFT only when mixed that way
+noise: bernoulli  # or none, or gaussian with a noise_sd

@@ -14,9 +14,10 @@ rewards:
 transitions:
   - [[[3/4, 1/4], [1/4, 3/4]], [[0, 1], [1/2, 1/2]]]
   - [[[1, 0], [1/2, 1/2]], [[0, 1], [1/4, 3/4]]]
+axes: sas
 
-noise: bernoulli
-noise_sd: 1.0
+noise: bernoulli      # or none, or gaussian with a noise_sd
+reward_range: [0, 1]  # as the learner is told it; null takes the least and the greatest reward
 
 reps: [split_1, split_2]
 c_beta: 0.1

@@ -12,9 +12,10 @@ rewards:
 transitions:
   - - [[1, 0], [1/2, 1/2]]
     - [[1/2, 1/2], [3/4, 1/4]]
+axes: sas
 
-noise: bernoulli  # or gaussian, or none
-noise_sd: 1.0     # of Gaussian noise
+noise: bernoulli      # or none, or gaussian with a noise_sd
+reward_range: [0, 1]  # as the learner is told it; null takes the least and the greatest reward
 
 # Defaults for the top-level keys. An algorithm that takes one representation gets the first.
 reps: [phi1, phi2, phi4]

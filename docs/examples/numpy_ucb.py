@@ -6,6 +6,8 @@ from linrl import RidgeRegression, appendix_g_radius, greedy_actions
 
 
 class NumpyUcb:
+    signed_rewards = True
+
     def __init__(self, problem, rng, regularization=1.0):
         self.problem, self.rng = problem, rng
         self.ridge = RidgeRegression(problem, regularization=regularization)
@@ -17,7 +19,7 @@ class NumpyUcb:
         for h in reversed(range(problem.horizon)):
             fit = self.ridge.fit(h, values)
             q[h] = fit.estimates + self.radius.at(episode, h, 0) * fit.norms
-            values = np.minimum(q[h].max(axis=1), problem.horizon)
+            values = np.minimum(q[h].max(axis=1), problem.value_cap)
         return greedy_actions(q, self.rng)
 
     def learn(self, states, actions, rewards):

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, NamedTuple, Protocol
 
-from linrl.arrays import Floats
+from linrl.arrays import Flags, Floats
 from linrl.features import Representation
 from linrl.lanes import Arena, Stream, Table
 from linrl.settings import Settings
@@ -21,12 +21,21 @@ class Problem:
     episodes: int
     c_beta: float
     representations: tuple[Representation, ...]
+    reward_range: tuple[float, float]
+    """Where the mean rewards lie: (0, 1), or for a learner with `signed_rewards` perhaps within (−1, 1)."""
     rewards: Floats | None
-    """Mean rewards [H, S, A] in [0, 1], only for an algorithm whose paper grants them."""
+    """Mean rewards [H, S, A], only for an algorithm whose paper grants them."""
     next_state_features: Floats | None
     """Zhang et al.'s ψ, [S, d'], or None for one-hot."""
     branching: int
     """A bound on the next states of one pair. It sizes storage and must not inform a decision."""
+    reachable: Flags
+    """The states that some policy reaches, [H, S]. It only keeps the others from affecting a curve."""
+
+    @property
+    def value_cap(self) -> float:
+        """No return is larger. It is the papers' H for rewards in [0, 1]."""
+        return self.horizon * self.reward_range[1]
 
 
 class Trajectory(NamedTuple):
@@ -55,6 +64,8 @@ class Algorithm(Settings):
     name: ClassVar[str]
     takes: ClassVar[Literal["none", "one", "many"]]
     """How many representations."""
+    signed_rewards: ClassVar[bool] = True
+    """Whether it copes with negative rewards."""
     wide_blocks: ClassVar[bool] = True
     """False if its seeds take turns, so that the widest block would only take longer to compile."""
 

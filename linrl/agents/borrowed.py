@@ -132,5 +132,5 @@ def greedy_actions(q: Floats, rng: np.random.Generator) -> Integers:
         raise ValueError("q holds NaN")
     # As a product, the threshold stays infinite where the best is.
     is_tied = q >= best * (1 - np.copysign(TIE_TOLERANCE, best)) - TIE_TOLERANCE
-    has_ties = np.count_nonzero(is_tied) > best.size
-    return (is_tied + rng.random(q.shape) if has_ties else is_tied).argmax(axis=-1)
+    # Drawing with or without ties keeps a tie in one state from altering the draws for another.
+    return (is_tied + rng.random(q.shape)).argmax(axis=-1)

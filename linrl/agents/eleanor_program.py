@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from linrl.agents.base import Problem
-from linrl.agents.policies import TIE_TOLERANCE, Deterministic, act_greedily, deterministic_policy
+from linrl.agents.policies import TIE_TOLERANCE, Deterministic, deterministic_policy
 from linrl.agents.ridge import Ridge, new_ridge
 from linrl.lanes import Arena, Lanes, Stream, Table, fma, kernel, maximum, nested
 
@@ -68,7 +68,7 @@ class Program(NamedTuple):
         for h in range(len(self.q)):
             for pair in range(len(scaled)):
                 scaled[pair] = self.q[h, pair] * (TIE_TOLERANCE / ACTION_TOLERANCE)
-            act_greedily(scaled, policy.actions, np.inf, self.stream, policy.table[h], self.scaled_values)
+            policy.be_greedy(h, scaled, np.inf, self.stream, self.scaled_values)
 
 
 def new_program(problem: Problem, arena: Arena, stream: Stream, regularization: float) -> Program:

@@ -19,7 +19,7 @@ class Dithering(NamedTuple):
     @kernel
     def plan(self, episode: int, start: Table) -> None:
         self.greedy.plan(episode, start)
-        chosen, actions = self.greedy.policy
+        chosen, actions = self.greedy.policy.table, self.policy.actions
         epsilon = min(1.0, self.scale * episode**-self.decay if self.decay else self.scale)
         rare = epsilon / actions
         for h in range(len(chosen)):

@@ -14,7 +14,7 @@ from pydantic import Field
 from linrl.agents.base import Agent, Algorithm, Problem, Trajectory
 from linrl.agents.cholesky import add_outer_product, substitute_back
 from linrl.agents.optimistic import Regularization
-from linrl.agents.policies import Deterministic, act_greedily, deterministic_policy
+from linrl.agents.policies import Deterministic, deterministic_policy
 from linrl.agents.radii import dimensions
 from linrl.agents.ridge import Ridge, new_ridge
 from linrl.agents.switching import Switching, new_switching, squared_norm
@@ -59,6 +59,9 @@ class VarianceWeighted(NamedTuple):
     """Scratch like `estimates`, [S·A, 1]"""
     step_weights: Table
     """1/σ̄² of the last episode, [H]"""
+    least_value: float
+    greatest_value: float
+    """The paper's 0 and H"""
 
     @kernel
     def plan(self, episode: int, start: Table) -> None:
@@ -84,7 +87,7 @@ class VarianceWeighted(NamedTuple):
                 else:
                     lower_q[pair] = where(due, maximum(lower_q[pair], bound), lower_q[pair])
         upper = self.upper[h]
-        act_greedily(upper_q, actions, len(self.rewards), self.switching.stream, self.planned.table[h], upper)
+        self.planned.be_greedy(h, upper_q, self.greatest_value, self.switching.stream, upper)
         for state in range(len(upper)):
             self.squares[h, state] = upper[state] * upper[state]
             for pair in range(state * actions, (state + 1) * actions):
@@ -103,7 +106,7 @@ class VarianceWeighted(NamedTuple):
                 self.constants[h, 2],
                 self.constants[h, 3],
             )
-            mean = minimum(maximum(upper, 0.0), horizon)
+            mean = minimum(maximum(upper, self.least_value), self.greatest_value)
             variance = minimum(maximum(square, 0.0), horizon**2) - mean * mean
             error = minimum(square_radius * norm, horizon**2) + minimum(
                 2 * horizon * lower_radius * norm, horizon**2
@@ -195,6 +198,7 @@ class LsviUcbPlusPlus(Algorithm):
             [prior + np.sqrt(dims) * log_term, lower_radius, horizon * lower_radius]
         )
         kappa = dims**3 * horizon**2 if self.kappa == "paper" else np.full(horizon, self.kappa)
+        least_value = horizon * problem.reward_range[0]
         return VarianceWeighted(
             policy=deterministic_policy(problem, arena),
             planned=deterministic_policy(problem, arena),
@@ -202,12 +206,14 @@ class LsviUcbPlusPlus(Algorithm):
             switching=new_switching(problem, arena, stream, 2.0),
             rewards=shared(problem.rewards.reshape(horizon, pairs)),
             upper_q=arena.filled(np.broadcast_to(np.inf, (horizon, pairs))),
-            lower_q=arena.zeros(horizon, pairs),
+            lower_q=arena.filled(np.broadcast_to(least_value, (horizon, pairs))),
             upper=arena.zeros(horizon + 1, states),
             squares=arena.zeros(horizon + 1, states),
-            lower=arena.zeros(horizon + 1, states),
+            lower=arena.filled(np.repeat([[least_value]] * horizon + [[0.0]], states, axis=1)),
             constants=shared(np.column_stack([*radii, kappa])),
             estimates=arena.zeros(pairs, 1),
             widths=arena.zeros(pairs, 1),
             step_weights=arena.zeros(horizon),
+            least_value=least_value,
+            greatest_value=problem.value_cap,
         )

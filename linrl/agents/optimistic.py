@@ -5,12 +5,12 @@
 The policy is greedy for the uncapped Q, which is one way to break the ties of the paper's capped Q.
 """
 
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from linrl.agents.base import Agent, Algorithm, Problem, Trajectory
-from linrl.agents.policies import Deterministic, act_greedily, deterministic_policy
+from linrl.agents.policies import Deterministic, deterministic_policy
 from linrl.agents.radii import anytime_radius, appendix_g_radius
 from linrl.agents.ridge import Ridge, new_ridge
 from linrl.lanes import Arena, Lanes, Stream, Table, kernel, minimum
@@ -40,6 +40,7 @@ class Optimistic(NamedTuple):
     radius: Any
     rule: Any
     stream: Stream
+    cap: float
     values: Table
     """V, [H + 1, S]"""
     q: Table
@@ -55,9 +56,7 @@ class Optimistic(NamedTuple):
         for h in range(horizon - 1, -1, -1):
             self.fit(episode, h, self.values[h + 1])
             self.combine(h)
-            act_greedily(
-                self.q, self.policy.actions, horizon, self.stream, self.policy.table[h], self.values[h]
-            )
+            self.policy.be_greedy(h, self.q, self.cap, self.stream, self.values[h])
 
     @kernel
     def learn(self, trajectory: Trajectory) -> None:
@@ -92,6 +91,7 @@ def new_optimistic(
         radius=radius,
         rule=rule,
         stream=stream,
+        cap=problem.value_cap,
         values=arena.zeros(problem.horizon + 1, problem.states),
         q=arena.zeros(problem.states * problem.actions),
         radii=arena.zeros(candidates),
@@ -107,6 +107,22 @@ class OptimisticAlgorithm(Algorithm):
     radius: Literal["appendix_g", "anytime"] = "appendix_g"
     regularization: Regularization = 1.0
     delta: Probability = 0.05
+
+    @model_validator(mode="after")
+    def _delta_is_used(self) -> Self:
+        if self.delta != 0.05 and not self.uses_delta:
+            raise ValueError(f"algo.delta={self.delta} has no effect on this radius; set algo.radius=anytime")
+        return self
+
+    @property
+    def uses_delta(self) -> bool:
+        """A user's subclass may read it anywhere."""
+        is_users = any(
+            not base.__module__.startswith("linrl.")
+            for base in type(self).__mro__
+            if issubclass(base, Algorithm)
+        )
+        return self.radius == "anytime" or is_users
 
     def make_radius(self, problem: Problem) -> Any:
         return anytime_radius(problem, self.delta) if self.radius == "anytime" else appendix_g_radius(problem)

@@ -121,6 +121,13 @@ def _algorithm_class(definition: Any, name: str) -> type[Algorithm]:
     name = own_name if isinstance(own_name, str) else name
     result.definition, result.name, result.takes = definition, name, takes
     result.inputs = _inputs_of(definition)
+    # A built-in parent copes with negative rewards, but the user's own parts may not.
+    declared = (
+        vars(base).get("signed_rewards")
+        for base in definition.__mro__
+        if top_level(base.__module__) != "linrl"
+    )
+    result.signed_rewards = bool(next((flag for flag in declared if flag is not None), False))
     if not (isinstance(label, property) and issubclass(definition, Algorithm)):
         result.label = label if isinstance(label, str) else name  # type: ignore[assignment, method-assign]
     return result

@@ -187,4 +187,5 @@ def _read_only(problem: Problem) -> Problem:
     for each in representations:
         each.stages = tuple(map_distinct(locked, each.stages))
     arrays = {key: locked(getattr(problem, key)) for key in ("rewards", "next_state_features")}
-    return replace(problem, representations=representations, **arrays)
+    everywhere = np.broadcast_to(True, problem.reachable.shape)  # The truth would tell of the transitions.
+    return replace(problem, representations=representations, reachable=everywhere, **arrays)

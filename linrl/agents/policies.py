@@ -16,6 +16,7 @@ from linrl.lanes import (
     lowest,
     maximum,
     minimum,
+    shared,
     truncate,
     where,
 )
@@ -28,10 +29,38 @@ class Deterministic(NamedTuple):
     table: Table
     """The action at each stage and state, [H, S]."""
     actions: int
+    reachable: Table
+    """[H, S]. A tie elsewhere takes no random number, which would alter the draws that matter."""
 
     @kernel
     def act(self, h: int, state: Lanes) -> Lanes:
         return self.table[h, state]
+
+    @kernel
+    def be_greedy(self, h: int, q: Table, cap: float, stream: Stream, values: Table) -> None:
+        """In each state, choose a maximiser of `q` [S·A], at random among ties; store min(cap, max q)."""
+        actions, chosen = self.actions, self.table[h]
+        for state in range(len(values)):
+            first = state * actions
+            best, runner_up, choice = q[first], -np.inf, 0
+            for action in range(1, actions):
+                value = q[first + action]
+                choice = where(value > best, action, choice)
+                runner_up = maximum(runner_up, minimum(value, best))
+                best = maximum(best, value)
+            threshold = best - TIE_TOLERANCE * (1.0 + abs(best))
+            is_tied = runner_up >= threshold
+            if any_lane(is_tied) and self.reachable[h, state]:
+                ties = 0
+                for action in range(actions):
+                    ties += q[first + action] >= threshold
+                to_skip = truncate(stream.uniform(is_tied) * ties)
+                for action in range(actions):
+                    is_candidate = q[first + action] >= threshold
+                    choice = where(is_candidate & (to_skip == 0), action, choice)
+                    to_skip -= is_candidate
+            chosen[state] = choice
+            values[state] = minimum(best, cap)
 
     @kernel
     def average(self, h: int, state: int, by_pair: Any) -> Lanes:
@@ -70,36 +99,11 @@ class Stochastic(NamedTuple):
 
 
 def deterministic_policy(problem: Problem, arena: Arena) -> Deterministic:
-    return Deterministic(arena.zeros(problem.horizon, problem.states, dtype=np.int64), problem.actions)
+    table = arena.zeros(problem.horizon, problem.states, dtype=np.int64)
+    return Deterministic(table, problem.actions, shared(problem.reachable))
 
 
 def stochastic_policy(problem: Problem, arena: Arena, stream: Stream) -> Stochastic:
     """It starts as the uniform policy."""
     uniform = np.broadcast_to(1 / problem.actions, (problem.horizon, problem.states * problem.actions))
     return Stochastic(arena.filled(uniform), problem.actions, stream)
-
-
-@kernel
-def act_greedily(q: Table, actions: int, cap: float, stream: Stream, chosen: Table, values: Table) -> None:
-    """For each state, choose a maximiser of `q` [S·A], at random among ties, and store min(cap, max q)."""
-    for state in range(len(values)):
-        first = state * actions
-        best, runner_up, choice = q[first], -np.inf, 0
-        for action in range(1, actions):
-            value = q[first + action]
-            choice = where(value > best, action, choice)
-            runner_up = maximum(runner_up, minimum(value, best))
-            best = maximum(best, value)
-        threshold = best - TIE_TOLERANCE * (1.0 + abs(best))
-        is_tied = runner_up >= threshold
-        if any_lane(is_tied):
-            ties = 0
-            for action in range(actions):
-                ties += q[first + action] >= threshold
-            to_skip = truncate(stream.uniform(is_tied) * ties)
-            for action in range(actions):
-                is_candidate = q[first + action] >= threshold
-                choice = where(is_candidate & (to_skip == 0), action, choice)
-                to_skip -= is_candidate
-        chosen[state] = choice
-        values[state] = minimum(best, cap)

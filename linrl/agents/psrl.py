@@ -11,7 +11,7 @@ from pydantic import Field
 
 from linrl.agents.base import Agent, Algorithm, Problem, Trajectory
 from linrl.agents.counts import Counts, new_counts
-from linrl.agents.policies import Deterministic, act_greedily, deterministic_policy
+from linrl.agents.policies import Deterministic, deterministic_policy
 from linrl.agents.sampling import Sampler, new_sampler
 from linrl.lanes import Arena, Lanes, Stream, Table, any_lane, fma, kernel, sqrt, truncate, where
 from linrl.settings import Number
@@ -54,9 +54,7 @@ class PosteriorSampling(NamedTuple):
                     mean += expected
                     deviation += self.draw_next_value(h, pair, average) - expected
                 self.q[pair] = fma(self.c_beta, deviation, mean)
-            act_greedily(
-                self.q, self.policy.actions, np.inf, self.sampler.stream, self.policy.table[h], self.values[h]
-            )
+            self.policy.be_greedy(h, self.q, np.inf, self.sampler.stream, self.values[h])
 
     @kernel
     def learn(self, trajectory: Trajectory) -> None:

@@ -95,6 +95,10 @@ class RegretBalancing(OptimisticAlgorithm):
     def label(self) -> str:
         return "Regret balancing"
 
+    @property
+    def uses_delta(self) -> bool:
+        return True
+
     def make_radius(self, problem: Problem) -> LogRadius:
         return each_alone(problem, super().make_radius)
 
@@ -108,7 +112,7 @@ class RegretBalancing(OptimisticAlgorithm):
             returns=arena.zeros(candidates),
             lower_bounds=arena.filled(np.full(candidates, -np.inf)),
             potentials=arena.filled(np.full(candidates, self.least_coefficient)),
-            confidence=self.confidence,
+            confidence=self.confidence * (problem.reward_range[1] - problem.reward_range[0]),
             least_coefficient=self.least_coefficient,
             delta=self.delta,
         )

@@ -13,9 +13,9 @@ from scipy.linalg import orth
 
 from linrl.agents.base import Agent, Algorithm, Problem, Trajectory
 from linrl.agents.optimistic import Minimum, Optimistic, Regularization, new_optimistic
-from linrl.agents.policies import Deterministic, act_greedily
+from linrl.agents.policies import Deterministic
 from linrl.agents.radii import LogRadius, dimensions
-from linrl.arrays import Floats, as_floats
+from linrl.arrays import Floats
 from linrl.errors import InputError
 from linrl.lanes import Arena, Stream, Table, fma, kernel, shared
 from linrl.settings import Number, Probability
@@ -40,14 +40,12 @@ class Bilinear(NamedTuple):
         core, horizon = self.core, len(self.no_rewards)
         for h in range(horizon - 1, -1, -1):
             is_projected = len(self.basis) > 0 and h + 1 < horizon
-            core.fit(episode, h, self.project(core.values[h + 1]) if is_projected else core.values[h + 1])
+            core.fit(episode, h, self.project(h + 1) if is_projected else core.values[h + 1])
             core.combine(h)
             if len(self.rewards):
                 for pair in range(len(core.q)):
                     core.q[pair] += self.rewards[h, pair]
-            act_greedily(
-                core.q, self.policy.actions, horizon, core.stream, self.policy.table[h], core.values[h]
-            )
+            self.policy.be_greedy(h, core.q, core.cap, core.stream, core.values[h])
 
     @kernel
     def learn(self, trajectory: Trajectory) -> None:
@@ -55,14 +53,16 @@ class Bilinear(NamedTuple):
         self.core.learn(Trajectory(trajectory.states, trajectory.actions, regressed))
 
     @kernel
-    def project(self, values: Table) -> Table:
-        projected = self.projected
+    def project(self, h: int) -> Table:
+        """The values of unreachable states are left out. No transition's mean depends on them."""
+        values, projected = self.core.values[h], self.projected
         for state in range(len(values)):
             projected[state] = 0.0
         for i in range(len(self.basis)):
             row, coefficient = self.basis[i], 0.0
             for state in range(len(values)):
-                coefficient = fma(row[state], values[state], coefficient)
+                if self.policy.reachable[h, state]:
+                    coefficient = fma(row[state], values[state], coefficient)
             for state in range(len(values)):
                 projected[state] = fma(row[state], coefficient, projected[state])
         return projected
@@ -127,11 +127,9 @@ class Relex(Algorithm):
 
 def _basis(problem: Problem) -> Floats:
     no_projection = np.empty((0, problem.states))
-    if problem.next_state_features is None:
+    psi = problem.next_state_features
+    if psi is None:
         return no_projection
-    psi = as_floats(problem.next_state_features, "next_state_features", "S,d'")
-    if len(psi) != problem.states:
-        raise InputError(f"next_state_features has {len(psi)} rows; the MDP has {problem.states} states")
     basis = orth(psi).T
     if len(basis) < psi.shape[1]:
         raise InputError(

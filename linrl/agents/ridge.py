@@ -166,7 +166,8 @@ def new_ridge(problem: Problem, arena: Arena, regularization: float) -> Ridge:
         return table
 
     # In m episodes a squared norm shrinks by at most 1 + m·‖φ‖²/λ, and loses that factor in accuracy.
-    largest = max(*(norm.max() for norm in norms), regularization * 1e-6)
+    reached = (norm.reshape(states, -1)[problem.reachable[n // candidates]] for n, norm in enumerate(norms))
+    largest = max(*(norm.max() for norm in reached), regularization * 1e-6)
     return Ridge(
         features=each_regression(lambda n: shared(matrices[n])),
         tiles=each_regression(lambda n: tiles[n]),

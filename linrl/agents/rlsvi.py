@@ -12,7 +12,7 @@ import numpy as np
 from linrl.agents.base import Agent, Algorithm, Problem, Trajectory
 from linrl.agents.cholesky import substitute_back
 from linrl.agents.optimistic import Regularization
-from linrl.agents.policies import Deterministic, act_greedily, deterministic_policy
+from linrl.agents.policies import Deterministic, deterministic_policy
 from linrl.agents.products import multiply_rows
 from linrl.agents.radii import LogRadius, appendix_g_radius
 from linrl.agents.ridge import Ridge, new_ridge
@@ -40,8 +40,9 @@ class Randomised(NamedTuple):
     draws: Table
     """w̃, nested by stage, [2, d]"""
     samples: int
-    clips: bool
-    """Whether V is kept between 0 and the number of stages left."""
+    least_reward: float
+    greatest_reward: float
+    """V is kept between these times the number of stages left."""
 
     @kernel
     def plan(self, episode: int, start: Table) -> None:
@@ -62,11 +63,10 @@ class Randomised(NamedTuple):
                 else:
                     for pair in range(len(q)):
                         best.put(pair, draws[0, pair], draws[count - 1, pair])
-            values, cap = self.values[h], float(horizon - h) if self.clips else np.inf
-            act_greedily(q, self.policy.actions, cap, self.sampler.stream, self.policy.table[h], values)
-            if self.clips:
-                for state in range(len(values)):
-                    values[state] = maximum(values[state], 0.0)
+            values, stages_left = self.values[h], horizon - h
+            self.policy.be_greedy(h, q, stages_left * self.greatest_reward, self.sampler.stream, values)
+            for state in range(len(values)):
+                values[state] = maximum(values[state], stages_left * self.least_reward)
 
     @kernel
     def learn(self, trajectory: Trajectory) -> None:
@@ -97,7 +97,8 @@ def new_randomised(
         q=arena.zeros(problem.states * problem.actions),
         draws=nested([arena.zeros(2, dim) for dim in problem.representations[0].dims]),
         samples=samples,
-        clips=clips,
+        least_reward=problem.reward_range[0] if clips else -np.inf,
+        greatest_reward=problem.reward_range[1] if clips else np.inf,
     )
 
 

@@ -17,7 +17,7 @@ from pydantic import Field
 from linrl.agents.audit import Audit, candidate_table, describe_candidates, new_audit
 from linrl.agents.base import Agent, Problem, Trajectory
 from linrl.agents.optimistic import Optimistic, OptimisticAlgorithm, new_optimistic
-from linrl.agents.policies import Deterministic, act_greedily
+from linrl.agents.policies import Deterministic
 from linrl.agents.radii import LogRadius
 from linrl.agents.screening import REVIEW_PERIOD, Screening, new_screening
 from linrl.agents.solo_radii import each_alone
@@ -68,9 +68,7 @@ class Robust(NamedTuple):
                 core.rule.exclusions[j] = where(self.screening.since[h, j] > 0, np.inf, 0.0)
                 core.rule.margins[j] = core.radii[j] * self.trusted_width if self.trusted_width else np.inf
             core.combine(h)
-            act_greedily(
-                core.q, self.policy.actions, horizon, core.stream, self.policy.table[h], core.values[h]
-            )
+            self.policy.be_greedy(h, core.q, core.cap, core.stream, core.values[h])
 
     @kernel
     def learn(self, trajectory: Trajectory) -> None:

@@ -35,6 +35,8 @@ class Screening(NamedTuple):
     scratch: Table
     """[d], nested by [h, j]"""
     threshold: float
+    least_reward_variance: float
+    """The largest variance within the rewards' range"""
 
     @kernel
     def learn(self, trajectory: Trajectory) -> None:
@@ -65,11 +67,11 @@ class Screening(NamedTuple):
 
     @kernel
     def reward_variance(self, h: int) -> Lanes:
-        """A bound for every pair. Only unbounded noise takes it above 1/4."""
+        """A bound for every pair. Only unbounded noise takes it above that of the range."""
         moments = self.reward_moments[h]
         count = maximum(moments[0], 1.0)
         mean = moments[1] / count
-        return maximum(moments[2] / count - mean * mean, UNIT_VARIANCE)
+        return maximum(moments[2] / count - mean * mean, self.least_reward_variance)
 
     @kernel
     def value_variance(self, h: int, values: Table) -> Lanes:
@@ -111,4 +113,5 @@ def new_screening(problem: Problem, arena: Arena, ridge: Ridge, threshold: float
             [[arena.zeros(len(ridge.downdates[h, j])) for j in range(candidates)] for h in range(horizon)]
         ),
         threshold=threshold,
+        least_reward_variance=UNIT_VARIANCE * (problem.reward_range[1] - problem.reward_range[0]) ** 2,
     )

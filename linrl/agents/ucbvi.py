@@ -12,7 +12,7 @@ import numpy as np
 
 from linrl.agents.base import Agent, Algorithm, Problem, Trajectory
 from linrl.agents.counts import Counts, new_counts
-from linrl.agents.policies import Deterministic, act_greedily, deterministic_policy
+from linrl.agents.policies import Deterministic, deterministic_policy
 from linrl.lanes import Arena, Lanes, Stream, Table, fma, kernel, maximum, minimum, shared, sqrt, where
 from linrl.settings import Probability
 
@@ -59,7 +59,7 @@ class OptimisticModel(NamedTuple):
                     bonus = 7 * horizon * self.log_term * sqrt(share)
                 bound = where(visits[pair] > 0.0, fma(self.bonus_scale, bonus, reward + mean), UNBOUNDED)
                 q[pair] = minimum(q[pair], bound) if self.is_monotone else bound
-            act_greedily(q, self.policy.actions, horizon, self.stream, self.policy.table[h], self.values[h])
+            self.policy.be_greedy(h, q, float(horizon), self.stream, self.values[h])
 
     @kernel
     def learn(self, trajectory: Trajectory) -> None:

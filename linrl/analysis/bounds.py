@@ -91,6 +91,16 @@ def critical_episode(sizes: Sizes, dim: int, lambda_plus: float, power: int, can
         return float(max(scale * _log(inner * h * dim / sizes.delta) for scale, inner in terms))
 
 
+def matrix_rl_worst_case(sizes: Sizes, dim: int) -> float:
+    """H²d√T, of Yang and Wang (2020), as Zhang et al. quote it in Sec. 2."""
+    return float(sizes.horizon**2 * dim * (sizes.episodes * sizes.horizon) ** 0.5)
+
+
+def first_radius(sizes: Sizes, dim: int) -> float:
+    """Papini et al., eq. 42, in episode 1."""
+    return dim * sizes.horizon * _log(2 * dim * sizes.horizon / sizes.delta) ** 0.5
+
+
 def relex_logarithmic(sizes: Sizes, candidates: Sequence[Bilinear]) -> float:
     """Zhang et al., Lemma 6.3."""
     h, k, union = sizes.horizon, float(sizes.episodes), len(candidates) / sizes.delta

@@ -1,7 +1,7 @@
 """Each representation, stage by stage: whether it is realizable, and UniSOFT (Papini et al., Asm 4)."""
 
 from dataclasses import dataclass
-from functools import cache, lru_cache, partial
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +12,6 @@ from linrl.analysis.realizability import (
     Closure,
     ClosureWitness,
     Norms,
-    Residual,
     examine_next_states,
     norms,
     one_hot_measures,
@@ -22,9 +21,13 @@ from linrl.analysis.realizability import (
 from linrl.arrays import Flags, Floats
 from linrl.envs.base import Environment
 from linrl.features import OneHot, Representation
-from linrl.features.spans import ColumnSpace, column_space
+from linrl.features.linearity import reachable_rows, reward_residual, reward_scale
+from linrl.features.spans import ColumnSpace, Residual, column_space
 from linrl.features.targets import transition_rows
 from linrl.limits import require_memory
+from linrl.mdp import MDP, StageTransitions
+from linrl.mdp.rewards import RewardScale
+from linrl.rounding import FEWEST_DIGITS, coarse_precision_of, decimals_of, precision_of
 
 
 class Spanning(NamedTuple):
@@ -41,6 +44,8 @@ class Spanning(NamedTuple):
     """The pairs for which that is a close call."""
     witness: tuple[int, float] | None
     """The reachable pair furthest outside, and the sine of its angle to the span."""
+    outside: Floats
+    """Each reachable pair's coordinate along a random direction outside the span, [S, A]."""
     tolerance: float
     borderline: bool
 
@@ -90,6 +95,8 @@ class Stage:
 class Candidate:
     name: str
     stages: tuple[Stage, ...]
+    scale: RewardScale
+    """How a learner sees the rewards if it has these features alone."""
 
     @property
     def dim(self) -> int:
@@ -98,6 +105,10 @@ class Candidate:
     @property
     def low_rank(self) -> bool:
         return all(stage.low_rank for stage in self.stages)
+
+    @property
+    def linear_rewards(self) -> bool:
+        return all(stage.reward_residual.vanishes for stage in self.stages)
 
     @property
     def linear_transitions(self) -> bool:
@@ -134,84 +145,129 @@ class Examiner:
     def __init__(self, environment: Environment) -> None:
         self.mdp, self.facts = environment.mdp, MdpFacts(environment.mdp)
         self.psi = examine_next_states(self.mdp, environment.next_state_features)
-        self._transitions = (*self.mdp.transitions[: self.mdp.horizon - 1], None)
-        self._one_hot_measures = cache(partial(one_hot_measures, dual=self.psi.dual))
+        # Stages that repeat their transitions and their reachable states share the work.
+        self._restricted = lru_cache(maxsize=1)(self._restrict)
+        self._rows = lru_cache(maxsize=1)(transition_rows)
+        self._one_hot_measures = lru_cache(maxsize=1)(partial(one_hot_measures, dual=self.psi.dual))
 
     def examine(self, representation: Representation) -> Candidate:
-        rows_of = lru_cache(maxsize=1)(transition_rows)
+        """Numbers with few digits count as rounded only if that explains a misfit."""
+        exact = self._examine(representation, allows_coarse=False)
+        if exact.low_rank or not _looks_coarse(representation, self.mdp):
+            return exact
+        coarse = self._examine(representation, allows_coarse=True)
+        return max(exact, coarse, key=lambda found: found.linear_rewards + found.linear_transitions)
+
+    def _examine(self, representation: Representation, allows_coarse: bool) -> Candidate:
+        mdp, scale = self.mdp, reward_scale(self.mdp, [representation])
         stages: list[Stage] = []
         later: ColumnSpace | None = None
-        for h in reversed(range(self.mdp.horizon)):
-            features, transitions, space = representation.stages[h], self._transitions[h], None
+        for h in reversed(range(mdp.horizon)):
+            features, space = representation.stages[h], None
             if isinstance(features, OneHot):
-                stages.append(self._one_hot_stage(h))
+                stages.append(self._one_hot_stage(h, scale))
             else:
                 require_memory(6 * features.nbytes, f"analysing {representation.name}")
-                matrix = features.reshape(-1, features.shape[2])
-                is_shared = later is not None and features is representation.stages[h + 1]
-                space = later if later and is_shared else column_space(matrix)
-                rows = rows_of(transitions) if transitions else None
-                stages.append(self._stage(h, matrix, space, rows, later, representation.bellman_closed))
+                if later and features is representation.stages[h + 1]:
+                    space = later if np.array_equal(*mdp.reachable[h : h + 2]) else None
+                space = space or column_space(reachable_rows(features, mdp, h), allows_coarse=allows_coarse)
+                stages.append(self._stage(h, representation, scale, space, later))
             later = space
-        return Candidate(representation.name, tuple(reversed(stages)))
+        return Candidate(representation.name, tuple(reversed(stages)), scale)
 
     def _stage(
-        self,
-        h: int,
-        matrix: Floats,
-        space: ColumnSpace,
-        rows: Floats | None,
-        later: ColumnSpace | None,
-        is_declared_closed: bool,
+        self, h: int, rep: Representation, scale: RewardScale, space: ColumnSpace, later: ColumnSpace | None
     ) -> Stage:
-        mdp, rewards = self.mdp, self.mdp.learner_rewards[h].ravel()
-        of_rewards = residual(space, rewards[:, None], mdp.precision)
-        of_transitions = NO_RESIDUAL if rows is None else residual(space, rows, mdp.precision)
+        mdp, features, transitions = self.mdp, rep.dense(h), self._transitions(h)
+        of_rewards, of_transitions = reward_residual(space, mdp, h), NO_RESIDUAL
+        if transitions:
+            of_transitions = residual(space, self._rows(transitions), mdp.rounding.precision)
         witness = None if of_rewards.vanishes else ClosureWitness(None, of_rewards)
         if not (witness or of_transitions.vanishes):
             witness = refute_closure(mdp, h, space, later)
-        is_known = of_transitions.vanishes or is_declared_closed
+        is_known = of_transitions.vanishes or rep.bellman_closed
+        matrix, dual = reachable_rows(features, mdp, h), self.psi.dual
+        if not of_transitions.vanishes:
+            # There is no μ. The weights of the mean of V* / H, which closure makes linear, stand for it.
+            values = (mdp.solution.values[h + 1] - (mdp.horizon - h - 1) * scale.shift) / scale.unit
+            means = mdp.transitions[h].expect(values[:, None] / mdp.horizon)
+            transitions, dual = StageTransitions(reachable_rows(means, mdp, h)), None
         return Stage(
-            dim=matrix.shape[1],
-            spanning=_spanning(self.facts, h, matrix, space),
+            dim=features.shape[2],
+            spanning=_spanning(self.facts, h, features, space),
             reward_residual=of_rewards,
             transition_residual=of_transitions,
-            norms=norms(matrix, space, rewards, self._transitions[h], self.psi.dual),
+            norms=norms(matrix, space, self._rewards(h, scale), transitions, dual),
             closure="refuted" if witness else "holds" if is_known else "not refuted",
             closure_witness=witness,
             splits_ties=_splits_ties(self.facts, h, space),
         )
 
-    def _one_hot_stage(self, h: int) -> Stage:
+    def _one_hot_stage(self, h: int, scale: RewardScale) -> Stage:
         spanning, has_ties = _one_hot_spanning(self.facts, h), bool(self.facts.reachable_ties[h].any())
-        theta = float(np.linalg.norm(self.mdp.learner_rewards[h]))
-        sizes = Norms(1.0, theta, *self._one_hot_measures(self._transitions[h]))
+        theta, unshifted_theta = np.linalg.norm(self._rewards(h, scale), axis=0).tolist()
+        sizes = Norms(1.0, theta, unshifted_theta, *self._one_hot_measures(self._transitions(h)))
         return Stage(spanning.rank, spanning, NO_RESIDUAL, NO_RESIDUAL, sizes, "holds", None, has_ties)
+
+    def _rewards(self, h: int, scale: RewardScale) -> Floats:
+        """Of the reachable pairs, in `scale` and without a shift, [n, 2]."""
+        rewards = self.mdp.rewards[h, self.mdp.reachable[h]].ravel()
+        return np.column_stack(
+            [scale.apply(rewards), RewardScale.unshifted(*self.mdp.reward_range).apply(rewards)]
+        )
+
+    def _transitions(self, h: int) -> StageTransitions | None:
+        """The rows of the reachable pairs, or None at the last stage."""
+        if h + 1 == self.mdp.horizon:
+            return None
+        return self._restricted(self.mdp.transitions[h], self.mdp.reachable[h].tobytes())
+
+    def _restrict(self, stage: StageTransitions, reachable: bytes) -> StageTransitions:
+        pairs = self.mdp.pairs_of(np.frombuffer(reachable, bool))
+        return stage if pairs.all() else StageTransitions(stage.weights[pairs], stage.measures)
+
+
+def _looks_coarse(representation: Representation, mdp: MDP) -> bool:
+    for h, features in enumerate(representation.stages):
+        if not isinstance(features, OneHot):
+            matrix = reachable_rows(features, mdp, h)
+            if coarse_precision_of(matrix) > precision_of([matrix]):
+                return True
+    return decimals_of(mdp.rewards[mdp.reachable]).digits >= FEWEST_DIGITS
 
 
 def _splits_ties(facts: MdpFacts, h: int, space: ColumnSpace) -> bool:
     if not (space.rank and facts.reachable_ties[h].any()):
         return False
-    rows = space.basis.reshape(facts.mdp.states, facts.mdp.actions, -1)
-    return bool(facts.splits_ties(h, rows, space.error).any())
+    rows = np.zeros((facts.mdp.states, facts.mdp.actions, space.rank))
+    rows[facts.mdp.reachable[h]] = space.basis.reshape(-1, *rows.shape[1:])
+    return bool(facts.splits_ties(h, rows, space.tolerance(space.error)).any())
 
 
-def _spanning(facts: MdpFacts, h: int, matrix: Floats, space: ColumnSpace) -> Spanning:
-    visited, reachable = facts.play.visited[h], facts.play.reachable[h].ravel()
-    span = space.row_span(visited.ravel())
-    weighted = matrix[visited.ravel()] * np.sqrt(facts.play.occupancy[h][visited])[:, None]
+def _spanning(facts: MdpFacts, h: int, features: Floats, space: ColumnSpace) -> Spanning:
+    """`space` is that of the reachable pairs. The others enter only `rank` and their own `covered`."""
+    visited, reachable = facts.play.visited[h], facts.play.reachable[h]
+    span = space.row_span(visited[reachable])
+    weighted = features[visited] * np.sqrt(facts.play.occupancy[h][visited])[:, None]
     roots = np.linalg.svd(weighted, compute_uv=False)
-    furthest = int((span.distances * reachable).argmax())
-    distance = float(span.distances[furthest] * reachable[furthest])
-    doubtful = span.tolerance.close_calls(span.distances)
+    rank, covered = space.rank, np.ones(visited.shape, bool)
+    if not reachable.all():
+        whole = column_space(features.reshape(visited.size, -1), space.precision)
+        rank, covered = whole.rank, whole.row_span(visited.ravel()).contains.reshape(visited.shape)
+    doubtful, outside = np.zeros(visited.shape, bool), np.zeros(visited.shape)
+    covered[reachable], doubtful[reachable] = span.contains, span.tolerance.close_calls(span.distances)
+    direction = span.complement @ np.random.default_rng(0).normal(size=span.complement.shape[1])
+    outside[reachable] = np.where(span.contains, 0, space.basis @ direction)
+    furthest, distance = int(np.flatnonzero(reachable)[span.distances.argmax()]), float(span.distances.max())
     return Spanning(
-        rank=space.rank,
-        reachable_rank=space.rank if reachable.all() else space.row_span(reachable).rank,
+        rank=rank,
+        reachable_rank=space.rank,
         optimal_rank=span.rank,
         lambda_plus=float(roots[span.rank - 1] ** 2) if span.rank else None,
-        covered=span.contains.reshape(visited.shape),
-        doubtful=doubtful.reshape(visited.shape),
+        covered=covered,
+        doubtful=doubtful,
         witness=(furthest, distance) if distance > span.tolerance.zero else None,
+        outside=outside,
         tolerance=span.tolerance.zero,
         borderline=space.borderline or span.borderline or span.tolerance.is_borderline(distance),
     )
@@ -229,6 +285,7 @@ def _one_hot_spanning(facts: MdpFacts, h: int) -> Spanning:
         covered=visited,
         doubtful=np.broadcast_to(False, visited.shape),
         witness=(int(outside.argmax()), 1.0) if outside.any() else None,
+        outside=outside.astype(float),
         tolerance=0.0,
         borderline=False,
     )

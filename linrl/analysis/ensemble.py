@@ -9,6 +9,7 @@ from linrl.analysis.candidates import Candidate, Spanning
 from linrl.analysis.mdp_facts import MdpFacts
 from linrl.analysis.realizability import NextStateFacts
 from linrl.arrays import Flags, Floats
+from linrl.mdp.rewards import RewardScale
 
 
 class Ensemble:
@@ -23,6 +24,9 @@ class Ensemble:
         """Over reachable pairs, which alone affect regret."""
         self.mixing_everywhere = bool(self.covered.all())
         """Over all pairs, as both papers state it."""
+        scales = {candidate.scale for candidate in candidates}
+        self.scale = scales.pop() if len(scales) == 1 else RewardScale.unshifted(*facts.mdp.reward_range)
+        """How a learner with all of them sees the rewards."""
 
     @cached_property
     def choices(self) -> list[list[Candidate]]:
@@ -65,6 +69,20 @@ class Ensemble:
         """Whether Asm 3 fails by more than copies of one action, or states that no policy reaches."""
         splits = any(stage.splits_ties for each in self.candidates for stage in each.stages)
         return splits or bool(self.facts.harmful_ties.any())
+
+    @property
+    def rules_out_constant_regret(self) -> bool:
+        """Whether the proof of Thm 5 goes through, given Gaussian noise. It asks nothing of the dynamics.
+
+        The theorem is about learners that are consistent for one given representation.
+        """
+        if len(self.candidates) > 1 or self.has_ties or not self.candidates[0].linear_rewards:
+            return False
+        return any(
+            not stage.unisoft
+            and self.facts.can_leave_span(h, stage.spanning.outside, stage.spanning.tolerance)
+            for h, stage in enumerate(self.candidates[0].stages)
+        )
 
     def _choices_at(self, h: int) -> list[Candidate]:
         fitting = [each for each in self.candidates if each.stages[h].low_rank and each.stages[h].unisoft]

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from linrl.arrays import Flags, Floats
-from linrl.features.spans import column_space, tolerance_for
-from linrl.features.targets import WIDTH, is_projected, probes, transition_rows
+from linrl.features.spans import Tolerance, column_space, tolerance_for
+from linrl.features.targets import WIDTH, is_projected, probes, target_precision, targets
 from linrl.mdp import MDP, solve
 from linrl.mdp.occupancy import optimal_play
 
@@ -27,30 +27,28 @@ class MdpFacts:
     def __init__(self, mdp: MDP) -> None:
         self.mdp, self.solution, self.play = mdp, solve(mdp), optimal_play(mdp)
         self.optimal_value = float(mdp.start @ self.solution.values[0])
-        self.gap_min = _least_positive(self.solution.gaps)
-        """Δ_min over all pairs (Papini et al., Asm 3), or None if every action is optimal."""
-        self.gap_min_reachable = _least_positive(self.solution.gaps[self.play.reachable])
+        self.gap_min = _least_positive(self.solution.gaps[mdp.reachable])
+        """Δ_min (Papini et al., Asm 3) over the reachable pairs, or None if all of those are optimal."""
+        self.gap_min_all_pairs = _least_positive(self.solution.gaps)
         self.ties: Flags = self.play.actions.sum(axis=2) > 1
         """The states with several optimal actions, [H, S]."""
         self.reachable_ties: Flags = self.ties & self.play.reachable[..., 0]
 
     @cached_property
     def harmful_ties(self) -> Flags:
-        """The reachable states, [H, S], whose optimal actions differ in reward or transitions."""
+        """The reachable states, [H, S], whose optimal actions differ in transitions, and so may in reward."""
         mdp, harmful = self.mdp, np.zeros_like(self.ties)
-        for h in np.flatnonzero(self.reachable_ties.any(axis=1)).tolist():
-            harmful[h] = self.splits_ties(h, mdp.learner_rewards[h, ..., None], mdp.precision)
-            if h + 1 < mdp.horizon:
-                means = mdp.transitions[h].expect(probes(mdp.states, 4))
-                harmful[h] |= self.splits_ties(h, means, mdp.precision)
+        for h in np.flatnonzero(self.reachable_ties[:-1].any(axis=1)).tolist():
+            means = mdp.transitions[h].expect(probes(mdp.states, 4))
+            harmful[h] = self.splits_ties(h, means, tolerance_for(mdp.rounding.precision))
         return harmful
 
-    def splits_ties(self, h: int, rows: Floats, precision: float) -> Flags:
+    def splits_ties(self, h: int, rows: Floats, tolerance: Tolerance) -> Flags:
         """The reachable states, [S], whose optimal actions have different `rows` [S, A, m]."""
         tied = self.reachable_ties[h].copy()
         rows, optimal = rows[tied], self.play.actions[h, tied]
         first = rows[np.arange(len(rows)), optimal.argmax(axis=1), None]
-        cut = tolerance_for(precision).zero * np.abs(rows).max(axis=(1, 2), keepdims=True)
+        cut = tolerance.zero * np.abs(rows).max(axis=(1, 2), keepdims=True)
         tied[tied.copy()] = ((np.abs(rows - first) > cut).any(axis=2) & optimal).any(axis=1)
         return tied
 
@@ -70,15 +68,25 @@ class MdpFacts:
         reason = "the optimal rows [r, p] span the reachable ones"
         return next(iter(open_or_false), Existence(True, reason, any(each.borderline for each in answers)))
 
+    def can_leave_span(self, h: int, outside: Floats, tolerance: float) -> bool:
+        """Whether some policy's mean of `outside` [S, A] at stage `h` is not 0, as Thm 5's proof needs.
+
+        Features outside the optimal span may cancel, if every policy reaches them in equal shares.
+        """
+        # The largest mean that a policy can reach, of each of these, by backward induction.
+        values = np.stack([outside, -outside, np.abs(outside)], axis=2).max(axis=1)
+        for stage in reversed(self.mdp.transitions[:h]):
+            values = stage.expect(values).max(axis=1)
+        above, below, size = self.mdp.start @ values
+        return bool(max(above, below) > 10 * (tolerance + self.mdp.rounding.precision) * size)
+
     def _exists_at(self, h: int) -> Existence:
         mdp, reachable = self.mdp, self.play.reachable[h].ravel()
         visited, is_last = self.play.visited[h].ravel()[reachable], h + 1 == mdp.horizon
         if visited.all():
             return Existence(True, "")
         for width in (WIDTH, MAX_WIDTH):
-            transitions = [] if is_last else [transition_rows(mdp.transitions[h], width)]
-            rows = np.column_stack([mdp.learner_rewards[h].ravel(), *transitions])[reachable]
-            space = column_space(rows, mdp.precision)
+            space = column_space(targets(mdp, h, width)[reachable], target_precision(mdp, h))
             span = space.row_span(visited)
             close = space.borderline or span.borderline or span.tolerance.is_borderline(span.distances.max())
             if not span.contains.all():

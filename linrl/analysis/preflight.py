@@ -13,13 +13,14 @@ from linrl.analysis.candidates import Candidate, Examiner
 from linrl.analysis.ensemble import Ensemble
 from linrl.analysis.realizability import residual
 from linrl.analysis.verdicts import MANY_CANDIDATES, ONE_CANDIDATE, judge, uncovered
-from linrl.arrays import precision_of
 from linrl.features import OneHot, Representation
+from linrl.features.linearity import reachable_rows
 from linrl.features.spans import column_space
 from linrl.features.targets import WIDTH
 from linrl.job import Job
 from linrl.lanes.arena import WIDTH as BLOCK_WIDTH
 from linrl.mdp import MDP
+from linrl.rounding import coarse_precision_of, precision_of
 
 START_ALLOWANCE = 0.15
 """Seconds that a command may always spend, beside the second that it takes to start."""
@@ -54,7 +55,7 @@ class Preflight:
         self._candidates |= {keys[each]: examiner.examine(each) for each in new}
         ensemble = Ensemble(examiner.facts, examiner.psi, [self._candidates[key] for key in keys.values()])
         verdict = judge(name, ensemble, job.episodes, getattr(job.algorithm, "delta", 0.05))
-        if not verdict.bounds:
+        if verdict.guarantee in ("none", "unknown") or examiner.facts.gap_min is None:
             return f"Verdict: {verdict}"
         if job.c_beta == 0:
             return f"Verdict: nothing is guaranteed at c_beta=0. At the theorem's radius, {verdict}"
@@ -81,20 +82,26 @@ class Preflight:
 
 def fails_screening(mdp: MDP, representation: Representation) -> bool:
     """Test low rank on 2d + 8 random sums of the pairs, in one pass. A failure is certain; a pass is not."""
-    rng, pairs = np.random.default_rng(0), mdp.states * mdp.actions
+    rng = np.random.default_rng(0)
     for h, features in enumerate(representation.stages):
         if isinstance(features, OneHot):
             continue
-        size = 2 * features.shape[2] + 8
+        matrix, rewards = reachable_rows(features, mdp, h), mdp.rewards[h, mdp.reachable[h]].ravel()
+        pairs, size = len(matrix), 2 * features.shape[2] + 8
         entries = rng.normal(size=pairs), rng.permutation(pairs) % size, np.arange(pairs + 1)
         sums = sparse.csc_array(entries, shape=(size, pairs))
-        space = column_space(sums @ features.reshape(pairs, -1), precision_of([features]))
-        targets = [mdp.learner_rewards[h]]
+        targets = [(rewards, coarse_precision_of(rewards))]
         if h + 1 < mdp.horizon:
-            targets.append(mdp.transitions[h].expect(rng.random(mdp.states)))
-        found = [residual(space, sums @ each.reshape(-1, 1), mdp.precision) for each in targets]
-        if any(not (each.vanishes or each.borderline) for each in found):
-            return True
+            means = mdp.transitions[h].expect(rng.random(mdp.states))[mdp.reachable[h]]
+            targets.append((means.ravel(), mdp.rounding.precision))
+        summed = sums @ matrix
+        spaces = [
+            column_space(summed, error) for error in {precision_of([matrix]), coarse_precision_of(matrix)}
+        ]
+        for target, precision in targets:
+            found = [residual(space, sums @ target[:, None], precision) for space in spaces]
+            if not any(misfit.vanishes or misfit.borderline for misfit in found):
+                return True
     return False
 
 

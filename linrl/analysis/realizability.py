@@ -1,5 +1,5 @@
 """Whether a stage's features explain the MDP: low rank and Bellman closure (Papini et al., Asms 2 and 1),
-and the bilinear form (Zhang et al., Def 3.2). Rewards are those that a learner sees.
+and the bilinear form (Zhang et al., Def 3.2). Only reachable pairs count.
 """
 
 from dataclasses import dataclass
@@ -8,29 +8,14 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from linrl.arrays import Floats
-from linrl.features.spans import ColumnSpace, Tolerance, column_space, row_norms, tolerance_for
+from linrl.features.linearity import reachable_rows
+from linrl.features.spans import ColumnSpace, Residual, column_space, row_norms, tolerance_for
 from linrl.features.targets import WIDTH, probes
 from linrl.mdp import MDP, StageTransitions
 
 CLOSURE_TRIALS = 32
 
 Closure = Literal["holds", "not refuted", "refuted"]
-
-
-class Residual(NamedTuple):
-    """The longest row that least squares leaves, relative to the longest row of the targets."""
-
-    size: float
-    pair: int
-    tolerance: Tolerance
-
-    @property
-    def vanishes(self) -> bool:
-        return self.size <= self.tolerance.zero
-
-    @property
-    def borderline(self) -> bool:
-        return self.tolerance.is_borderline(self.size)
 
 
 NO_RESIDUAL = Residual(0.0, 0, tolerance_for(0))
@@ -45,10 +30,10 @@ class ClosureWitness(NamedTuple):
 
 
 def residual(space: ColumnSpace, targets: Floats, precision: float) -> Residual:
-    """Of `targets` [S·A, m]."""
+    """Of `targets` [n, m], relative to their longest row."""
     left = row_norms(space.residuals(targets))
     size = left.max() / (row_norms(targets).max() or 1)
-    return Residual(float(size), int(left.argmax()), tolerance_for(space.error + precision))
+    return Residual(float(size), int(left.argmax()), space.tolerance(space.error + precision))
 
 
 def refute_closure(
@@ -56,18 +41,21 @@ def refute_closure(
 ) -> ClosureWitness | None:
     """Try random Q_{h+1}, at a stage whose rewards are linear. None stands for one-hot features."""
     rng = np.random.default_rng(h)
+    states = mdp.reachable[h + 1]
     if next_space is None:
-        q = thetas = rng.normal(size=(mdp.states * mdp.actions, CLOSURE_TRIALS))
+        thetas = rng.normal(size=(mdp.states * mdp.actions, CLOSURE_TRIALS))
+        q = reachable_rows(thetas, mdp, h + 1)
     else:
         draws = rng.normal(size=(next_space.rank, CLOSURE_TRIALS))
         q, thetas = next_space.basis @ draws, next_space.to_basis @ draws
-    values = q.reshape(mdp.states, mdp.actions, -1).max(axis=1)
-    means = mdp.transitions[h].expect(values).reshape(-1, CLOSURE_TRIALS)
+    values = np.zeros((mdp.states, CLOSURE_TRIALS))
+    values[states] = q.reshape(-1, mdp.actions, CLOSURE_TRIALS).max(axis=1)
+    means = reachable_rows(mdp.transitions[h].expect(values), mdp, h)
     # Against Q, not its means: where those cancel to 0, their rounding is no witness.
     left = np.abs(space.residuals(means)) / np.abs(q).max(axis=0).clip(np.finfo(float).tiny)
-    pair, trial = divmod(int(left.argmax()), CLOSURE_TRIALS)
-    error = space.error + mdp.precision + (next_space.error if next_space else 0)
-    worst = Residual(float(left.max()), pair, tolerance_for(error))
+    row, trial = divmod(int(left.argmax()), CLOSURE_TRIALS)
+    error = space.error + mdp.rounding.precision + (next_space.error if next_space else 0)
+    worst = Residual(float(left.max()), row, space.tolerance(error))
     return None if worst.vanishes else ClosureWitness(thetas[:, trial].copy(), worst)
 
 
@@ -76,6 +64,9 @@ class Norms(NamedTuple):
 
     features: float
     theta: float
+    """For the rewards as a learner sees them if it has these features alone."""
+    unshifted_theta: float
+    """As it sees them beside a candidate that spans no constant."""
     measures: tuple[float, float]
     """Bounds from below and above on sup ‖μv‖₂ / ‖v‖_∞."""
     core_squared: float
@@ -85,14 +76,19 @@ class Norms(NamedTuple):
 def norms(
     matrix: Floats, space: ColumnSpace, rewards: Floats, stage: StageTransitions | None, dual: Floats | None
 ) -> Norms:
-    """`stage` is None at the last stage, and `dual` is ΨK_ψ⁻¹, or None for one-hot ψ."""
+    """All are of the reachable pairs alone. `rewards` [n, 2] has a column for each of the two θ.
+
+    `stage` is None at the last stage, and `dual` is ΨK_ψ⁻¹, or None for one-hot ψ.
+    """
     inverse = np.linalg.pinv(space.basis.T @ matrix, rtol=0)
-    longest, theta = float(row_norms(matrix).max()), float(np.linalg.norm(inverse @ (rewards @ space.basis)))
+    longest = float(row_norms(matrix).max())
+    theta, unshifted_theta = np.linalg.norm(inverse @ (space.basis.T @ rewards), axis=0).tolist()
     if stage is None:
-        return Norms(longest, theta, (0.0, 0.0), 0.0)
+        return Norms(longest, theta, unshifted_theta, (0.0, 0.0), 0.0)
     mu = inverse @ (stage.weights.T @ space.basis).T
     mu = mu if stage.measures is None else mu @ stage.measures
-    return Norms(longest, theta, sup_norm(mu), float(np.sum((mu if dual is None else mu @ dual) ** 2)))
+    core = mu if dual is None else mu @ dual
+    return Norms(longest, theta, unshifted_theta, sup_norm(mu), float(np.sum(core**2)))
 
 
 def one_hot_measures(
@@ -103,7 +99,7 @@ def one_hot_measures(
         return (0.0, 0.0), 0.0
     weights = stage.weights
     if dual is not None:
-        squared = np.sum(stage.expect(dual) ** 2)
+        squared = np.sum((weights @ (dual if stage.measures is None else stage.measures @ dual)) ** 2)
     elif stage.measures is not None:
         squared = np.sum((weights.T @ weights) * (stage.measures @ stage.measures.T))
     else:
@@ -140,8 +136,9 @@ def examine_next_states(mdp: MDP, psi: Floats | None) -> NextStateFacts:
     space = column_space(psi)
     dual, directions = space.basis @ space.to_basis.T, probes(mdp.states, WIDTH)
     flaw = "K_ψ is singular" if space.rank < psi.shape[1] else None
-    outside, cut = space.residuals(directions), tolerance_for(space.error + mdp.precision).zero
+    outside, cut = space.residuals(directions), tolerance_for(space.error + mdp.rounding.precision).zero
     for h, stage in enumerate(mdp.transitions[: mdp.horizon - 1]):
-        if not flaw and np.abs(stage.expect(outside)).max() > cut * np.abs(stage.expect(directions)).max():
+        left, whole = (np.abs(stage.expect(part)[mdp.reachable[h]]).max() for part in (outside, directions))
+        if not flaw and left > cut * whole:
             flaw = f"the transitions of stage {h + 1} are outside the span of ψ"
     return NextStateFacts(dual, sup_norm(psi.T)[1], float(row_norms(dual).max()), flaw)

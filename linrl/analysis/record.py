@@ -11,9 +11,11 @@ from linrl.analysis.bounds import UNSTATED
 from linrl.analysis.candidates import Candidate, Stage
 from linrl.analysis.ensemble import Ensemble, least
 from linrl.analysis.mdp_facts import MdpFacts
-from linrl.analysis.realizability import NextStateFacts, Residual
+from linrl.analysis.realizability import NextStateFacts
 from linrl.analysis.verdicts import Verdict, bilinear_constants
+from linrl.features.spans import Residual
 from linrl.features.targets import is_projected
+from linrl.mdp import MDP
 
 MAX_LISTED = 100_000
 """Arrays with more entries than this are left out. The Python objects hold them all."""
@@ -23,10 +25,9 @@ def record(ensemble: Ensemble, verdicts: Sequence[tuple[str, list[str], Verdict]
     mdp = ensemble.facts.mdp
     content = {
         **_mdp(ensemble.facts),
-        "representations": {
-            each.name: _candidate(each, ensemble.psi, mdp.actions) for each in ensemble.candidates
-        },
+        "representations": {each.name: _candidate(each, ensemble.psi, mdp) for each in ensemble.candidates},
         **_ensemble(ensemble),
+        "learner_sees": str(ensemble.scale),
         "verdicts": [
             {"algo": algo, "reps": reps, **asdict(verdict), "text": str(verdict)}
             for algo, reps, verdict in verdicts
@@ -44,11 +45,12 @@ def _mdp(facts: MdpFacts) -> dict[str, Any]:
         "actions": mdp.actions,
         "horizon": mdp.horizon,
         "reward_range": mdp.reward_range,
+        "noise": mdp.noise_text,
         "optimal_value": facts.optimal_value,
         "gap_min": facts.gap_min,
-        "gap_min_reachable": facts.gap_min_reachable,
+        "gap_min_all_pairs": facts.gap_min_all_pairs,
         "gap_tolerance": facts.solution.tolerance,
-        "optimal_policy_unique": not facts.ties.any(),
+        "optimal_policy_unique": not facts.reachable_ties.any(),
         "ties": {
             "states": facts.ties.sum(),
             "reachable": facts.reachable_ties.sum(),
@@ -67,9 +69,10 @@ def _mdp(facts: MdpFacts) -> dict[str, Any]:
     }
 
 
-def _candidate(candidate: Candidate, psi: NextStateFacts, actions: int) -> dict[str, Any]:
+def _candidate(candidate: Candidate, psi: NextStateFacts, mdp: MDP) -> dict[str, Any]:
     return {
         "low_rank": candidate.low_rank,
+        "linear_rewards": candidate.linear_rewards,
         "bilinear": candidate.linear_transitions and not psi.flaw,
         "bilinear_constants": bilinear_constants(candidate, psi)._asdict(),
         "bellman_closure": candidate.closure,
@@ -77,16 +80,16 @@ def _candidate(candidate: Candidate, psi: NextStateFacts, actions: int) -> dict[
         "unisoft_by_stage": candidate.unisoft_by_stage,
         "lambda_plus": candidate.lambda_plus,
         "borderline": candidate.borderline,
-        "stages": [_stage(h, stage, actions) for h, stage in enumerate(candidate.stages)],
+        "stages": [_stage(h, stage, mdp) for h, stage in enumerate(candidate.stages)],
     }
 
 
-def _stage(h: int, stage: Stage, actions: int) -> dict[str, Any]:
+def _stage(h: int, stage: Stage, mdp: MDP) -> dict[str, Any]:
     def place(pair: int) -> dict[str, int]:
-        return {"state": pair // actions, "action": pair % actions}
+        return {"state": pair // mdp.actions, "action": pair % mdp.actions}
 
     def residual(found: Residual) -> dict[str, Any]:
-        worst = {} if found.vanishes else place(found.pair)
+        worst = {} if found.vanishes else place(np.flatnonzero(mdp.pairs_of(mdp.reachable[h]))[found.row])
         return {"size": found.size, "tolerance": found.tolerance.zero, **worst}
 
     spanning, refutation = stage.spanning, stage.closure_witness

@@ -29,8 +29,10 @@ def _mdp(record: Record) -> Iterator[str]:
     states, actions, horizon = record["states"], record["actions"], record["horizon"]
     yield f"{record['env']['name']}: S = {states:,}, A = {actions:,}, H = {horizon:,}"
     yield _item(f"Optimal value V*: {record['optimal_value']:.7g}")
-    gap, reachable_gap = (_number(record[key], 6) for key in ("gap_min", "gap_min_reachable"))
-    yield _item(f"Least gap Δ_min: {gap}" + f" ({reachable_gap} where reachable)" * (gap != reachable_gap))
+    gap, any_gap = (_number(record[key], 6) for key in ("gap_min", "gap_min_all_pairs"))
+    yield _item(
+        f"Least gap Δ_min: {gap}" + (f" ({any_gap} with unreachable pairs)" if any_gap != gap else "")
+    )
     yield _item(f"Optimal policy: {'unique' if record['optimal_policy_unique'] else _ties(record['ties'])}")
     yield _item(
         f"Pairs over all stages: {states * actions * horizon:,}, of which {sum(record['reachable_pairs']):,} "
@@ -38,9 +40,9 @@ def _mdp(record: Record) -> Iterator[str]:
     )
     exists = _answer(record["unisoft_exists"]) + " (borderline)" * record["unisoft_exists_borderline"]
     yield _item(f"A low-rank UniSOFT representation exists: {exists}, as {record['unisoft_exists_reason']}")
-    if record["reward_range"] != [0, 1]:
-        low, high = record["reward_range"]
-        yield _item(f"Rewards span [{low:g}, {high:g}]. Features are judged on them as mapped to [0, 1].")
+    low, high = record["reward_range"]
+    yield _item(f"Rewards r: from {low:.8g} to {high:.8g}, {record['noise']}")
+    yield _item(f"A learner sees: {record['learner_sees']}")
     if states * horizon <= MAX_ROWS and actions <= 6:
         yield _table([_state(record, *place) for place in itertools.product(range(horizon), range(states))])
 
@@ -128,7 +130,7 @@ def _findings(stages: Sequence[Record]) -> Iterator[str]:
     if any(flags := [each["splits_ties"] for each in stages]):
         yield f"Tied optimal actions have different features at {stage_list(flags)}, so Asm 3 fails."
     if any(flags := [each["within_norm_bounds"] is False for each in stages]):
-        yield f"A norm exceeds Asm 2's bound at {stage_list(flags)}. That changes the theorems' constants."
+        yield f"A norm exceeds Asm 2's bound at {stage_list(flags)}. The theorems' bounds do not apply."
     if any(flags := [bool(each["borderline"]) for each in stages]):
         place, first = where(flags)
         yield f"Borderline {place}: {', '.join(first['borderline'])}."
@@ -179,7 +181,12 @@ def _notes(record: Record) -> Iterator[str]:
     yield _item(
         f"Relative residuals and sines up to {min(cuts):.1g}"
         + f" (to {max(cuts):.1g} for imprecise features)" * (max(cuts) > 1.5 * min(cuts))
-        + f" count as 0, as do gaps up to {record['gap_tolerance']:.1g}."
+        + " count as 0."
+        + (
+            f" Gaps of up to {record['gap_tolerance']:.1g} were within rounding."
+            if record["gap_tolerance"]
+            else ""
+        )
         + " Transitions were projected on random directions." * record["projected_transitions"]
     )
     yield _item(

@@ -23,6 +23,8 @@ _OPENINGS = {
     "unknown": "no guarantee is established",
 }
 MAX_NAMED = 4
+NORM_SLACK = 1e-3
+"""Norms may pass their bounds by this share, as rounded features do."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,8 @@ class Verdict:
     impossible: bool = False
     """Whether Thm 5 rules constant regret out."""
     borderline: bool = False
+    radius_factor: float = 1.0
+    """How many times the theorem's radius the parameters and the noise call for."""
 
     def __str__(self) -> str:
         when = ""
@@ -54,19 +58,56 @@ def judge(algorithm: str, ensemble: Ensemble, episodes: int, delta: float) -> Ve
         flaws = _not_low_rank(ensemble.candidates)
         verdict = Verdict("unknown", uncovered(algorithm) + (f", and {flaws}" if flaws else ""))
         return replace(verdict, borderline=bool(flaws) and ensemble.borderline)
-    if facts.gap_min is None or facts.gap_min_reachable is None:
+    if facts.gap_min is None:
         return Verdict("constant", "every policy is optimal, so regret is 0")
-    low, high = facts.mdp.reward_range
-    sizes = bounds.Sizes(facts.mdp.horizon, episodes, delta, facts.gap_min / (high - low))
+    unit = ensemble.scale.unit
+    sizes = bounds.Sizes(facts.mdp.horizon, episodes, delta, facts.gap_min / unit)
     if algorithm in ("matrix_rl", "relex"):
         verdict = _relex(ensemble, sizes)
     else:
         verdict = _eleanor(ensemble, sizes) if algorithm == "eleanor" else _lsvi(ensemble, sizes)
-    stages = (stage for each in ensemble.candidates for stage in each.stages)
-    if algorithm.startswith("lsvi") and verdict.bounds and any(s.within_norm_bounds is False for s in stages):
-        verdict = replace(verdict, reason=f"{verdict.reason}; norms above Asm 2's bounds alter the constants")
-    scaled = {source: value * (high - low) for source, value in verdict.bounds.items()}
+        verdict = _with_necessity(_with_norms(verdict, ensemble, sizes), ensemble)
+    scaled = {source: value * unit for source, value in verdict.bounds.items()}
     return replace(verdict, bounds=scaled, borderline=ensemble.borderline)
+
+
+def _with_norms(verdict: Verdict, ensemble: Ensemble, sizes: bounds.Sizes) -> Verdict:
+    """The theorems assume ‖φ‖ ≤ 1, ‖θ‖ and ‖μ‖ ≤ √d, and noise no larger than the values, which is H."""
+    if not verdict.bounds:
+        return verdict
+    noise = ensemble.facts.mdp.noise_sd / ensemble.scale.unit
+    factor, longest, is_outgrown = max(noise / sizes.horizon, 1.0), 1.0, False
+    for candidate in ensemble.candidates:
+        for stage in candidate.stages:
+            norms = stage.norms
+            theta = norms.theta if candidate.scale == ensemble.scale else norms.unshifted_theta
+            factor = max(factor, theta / stage.dim**0.5, norms.measures[0] / stage.dim**0.5)
+            longest = max(longest, norms.features)
+            # Optimism needs a radius above the ridge's pull on the weights, and above the noise.
+            needed = max(theta + sizes.horizon * norms.measures[0], noise * stage.dim**0.5)
+            is_outgrown |= needed > bounds.first_radius(sizes, stage.dim)
+    if max(factor, longest) <= 1 + NORM_SLACK:
+        return verdict
+    if factor <= 1 + NORM_SLACK:
+        excess = f"‖φ‖ reaches {longest:.3g}, above the theorem's 1, so its bounds do not apply"
+        return Verdict(verdict.guarantee, f"{verdict.reason}; {excess}")
+    cause = "the reward noise is" if factor == noise / sizes.horizon else "the norms of θ or μ are"
+    excess = f"{cause} {factor:.3g} times what the theorem allows"
+    if is_outgrown:
+        return Verdict("none", f"{excess}, which outgrows its radius", radius_factor=factor)
+    reason = f"{verdict.reason}; {excess}, so its radius must grow as much and its bounds do not apply"
+    return Verdict(verdict.guarantee, reason, radius_factor=factor)
+
+
+def _with_necessity(verdict: Verdict, ensemble: Ensemble) -> Verdict:
+    """Thm 5. Its N(0,1) stands for Gaussian noise of any size, since the rewards' units are free."""
+    if not ensemble.rules_out_constant_regret:
+        return verdict
+    if ensemble.facts.mdp.noise_sd > 0:
+        claim = "without UniSOFT, constant regret is impossible for a consistent learner (Thm 5)"
+        return replace(verdict, reason=f"{verdict.reason}; {claim}", impossible=True)
+    claim = "without UniSOFT, Thm 5 would rule constant regret out under Gaussian reward noise"
+    return replace(verdict, reason=f"{verdict.reason}; {claim}")
 
 
 def uncovered(algorithm: str) -> str:
@@ -127,7 +168,10 @@ def _eleanor(ensemble: Ensemble, sizes: bounds.Sizes) -> Verdict:
     critical = bounds.critical_episode(sizes, candidate.dim, lambda_plus, 2)
     found["constant (Table 1)"] = bounds.eleanor_table_constant(sizes, candidate.dim, lambda_plus)
     found["constant (Thm 8)"] = bounds.eleanor_constant(sizes, candidate.dim, critical)
-    reason = f"{candidate.name} has Bellman closure and is UniSOFT (Thm 8, for the exact program)"
+    reason = (
+        f"{candidate.name} has Bellman closure and is UniSOFT (Thm 8, whose proof is for the exact program "
+        "with a bound on the parameters, which linrl's ELEANOR drops)"
+    )
     return Verdict("constant", reason, found, critical)
 
 
@@ -138,6 +182,10 @@ def _relex(ensemble: Ensemble, sizes: bounds.Sizes) -> Verdict:
     if psi.flaw or flaws:
         cause = psi.flaw or f"the transitions are not linear in {flaws}"
         return Verdict("none", f"misspecified, as {cause} (Zhang Def 3.2)")
+    if ensemble.has_ties and len(ensemble.candidates) == 1:
+        worst_case = bounds.matrix_rl_worst_case(sizes, ensemble.candidates[0].dim)
+        reason = "optimal actions tie, so only MatrixRL's gap-free bound applies (Zhang Sec. 2)"
+        return Verdict("sublinear", reason, {"worst case (Zhang Sec. 2)": worst_case})
     if ensemble.has_ties:
         return Verdict("none", "optimal actions tie, and Zhang et al. assume a unique optimal policy")
     constants = [bilinear_constants(each, psi) for each in ensemble.candidates]
@@ -155,17 +203,13 @@ def _tied(ensemble: Ensemble, found: dict[str, float]) -> Verdict:
 
 
 def _not_spanning(ensemble: Ensemble, found: dict[str, float]) -> Verdict:
-    mdp, candidates = ensemble.facts.mdp, ensemble.candidates
-    if len(candidates) > 1:  # Thm 5 is about learners that are consistent for one given representation.
-        return Verdict("sublinear", f"the candidates are not UniSOFT-mixing at {_gaps_in(ensemble)}", found)
-    impossible = mdp.noise == "gaussian" and mdp.noise_sd == 1
-    necessity = (
-        "so constant regret is impossible for a consistent learner (Thm 5)"
-        if impossible
-        else "and with N(0,1) reward noise Thm 5 would rule constant regret out"
+    candidates = ensemble.candidates
+    subject = (
+        "the candidates are not UniSOFT-mixing"
+        if len(candidates) > 1
+        else f"{candidates[0].name} is not UniSOFT"
     )
-    reason = f"{candidates[0].name} is not UniSOFT at {_gaps_in(ensemble)}, {necessity}"
-    return Verdict("sublinear", reason, found, impossible=impossible)
+    return Verdict("sublinear", f"{subject} at {_gaps_in(ensemble)}", found)
 
 
 def _not_low_rank(candidates: Sequence[Candidate]) -> str:
@@ -187,7 +231,7 @@ def _gaps_in(ensemble: Ensemble) -> str:
 
 
 def _where(ensemble: Ensemble) -> str:
-    return "" if ensemble.mixing_everywhere else " on the reachable pairs"
+    return "" if ensemble.facts.mdp.reachable.all() else " on the reachable pairs"
 
 
 def stage_list(flags: Any) -> str:

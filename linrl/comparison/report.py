@@ -138,8 +138,8 @@ def _method(comparison: Comparison) -> str:
             f"c_beta is the one of {len(tuned.grid)} values from {tuned.grid[0]:g} to {tuned.grid[-1]:g} "
             f"with the least {tuned.criterion} regret on {len(tuned.seeds)} other seeds."
         )
-    if job.environment.mdp.reward_range != (0, 1):
-        lines.append("Learners saw the rewards mapped to [0, 1]; regret keeps their units.")
+    scales = dict.fromkeys(str(standing.job.reward_scale) for standing in comparison.standings)
+    lines.append(f"Rewards r were {job.environment.mdp.noise_text}, and learners saw {' or '.join(scales)}.")
     return "\n".join(lines)
 
 

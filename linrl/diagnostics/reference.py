@@ -11,6 +11,7 @@ from linrl.features.spans import column_space
 from linrl.limits import require_memory
 from linrl.mdp import MDP, solve
 from linrl.mdp.occupancy import optimal_play
+from linrl.mdp.rewards import RewardScale
 
 MAX_MAPPED = 8000
 """Selection is recorded one by one for this many stages × pairs × candidates (counted as 4 or more)."""
@@ -34,15 +35,15 @@ class Geometry(NamedTuple):
 class Reference:
     """Arrays are [H, S·A], and values are in the learner's units."""
 
-    def __init__(self, mdp: MDP, representations: Sequence[Representation]) -> None:
-        play, solution, (low, high) = optimal_play(mdp), solve(mdp), mdp.reward_range
+    def __init__(self, mdp: MDP, representations: Sequence[Representation], scale: RewardScale) -> None:
+        play, solution = optimal_play(mdp), solve(mdp)
         flat = mdp.horizon, mdp.states * mdp.actions
         steps_left = np.arange(mdp.horizon, 0, -1)[:, None]
-        self.values = (solution.values - low * steps_left) / (high - low)
+        self.values = (solution.values - scale.shift * steps_left) / scale.unit
         """[H, S]"""
-        gaps = solution.gaps / (high - low)
+        gaps = solution.gaps / scale.unit
         self.q = (self.values[..., None] - gaps).reshape(flat)
-        self.tolerance = max(solution.tolerance / (high - low), 1e-9)
+        self.tolerance = max(solution.tolerance / scale.unit, 1e-9)
         self.occupancy, self.reachable = play.occupancy.reshape(flat), play.reachable.reshape(flat)
         self.visited = play.visited.reshape(flat)
         self.mapped = [

@@ -47,7 +47,10 @@ def replay(run: Run, progress: bool = False) -> None:
     job, missing = run.job, [seed for seed in run.seeds if not is_diagnosed(run.folder, seed)]
     if not missing:
         return
-    reference, stored = Reference(job.environment.mdp, job.representations), run.folder.curves()
+    reference, stored = (
+        Reference(job.environment.mdp, job.representations, job.reward_scale),
+        run.folder.curves(),
+    )
     width, block_bytes = block_size(job, len(missing))
     pool = Pool(worker_count(run.cores, 2 * block_bytes), len(missing) * job.episodes, progress)
     pool.run(partial(_replay_block, run, seeds, reference, stored, pool) for seeds in split(missing, width))

@@ -16,15 +16,15 @@ from pydantic import Field
 from scipy import sparse
 
 from linrl.arrays import Floats
-from linrl.envs.base import Environment, Family
+from linrl.envs.base import CoinRewards, Environment
 from linrl.envs.exploration import tabular_c_beta
 from linrl.features import Representation
 from linrl.limits import require_memory
-from linrl.mdp import MDP, Transitions
+from linrl.mdp import Transitions
 from linrl.settings import Count, Index
 
 
-class BellmanClosed(Family):
+class BellmanClosed(CoinRewards):
     states: Annotated[Count, Field(ge=3)] = 5
     choices: Annotated[Count, Field(ge=2)] = 2
     """Of each dial."""
@@ -45,7 +45,7 @@ class BellmanClosed(Family):
 
         transitions = Transitions.sparse([_rounded_at_random(features @ each, states) for each in targets])
         rewards = np.stack([features @ each for each in theta])
-        mdp = MDP(transitions, rewards, np.full(states, 1 / states), None, self.noise, self.noise_sd)
+        mdp = self.new_mdp(transitions, rewards, np.full(states, 1 / states))
         phi = Representation("phi", features, horizon, bellman_closed=True)
         return Environment(mdp, {"phi": phi}, ("phi",), tabular_c_beta(mdp, 2 * choices))
 

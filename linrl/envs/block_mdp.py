@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from linrl.envs.base import Environment, Family
+from linrl.envs.base import CoinRewards, Environment
 from linrl.envs.exploration import tabular_c_beta
 from linrl.features import Representation
 from linrl.limits import require_memory
-from linrl.mdp import MDP, Transitions
+from linrl.mdp import Transitions
 from linrl.settings import Count, Index
 
 
-class BlockMdp(Family):
+class BlockMdp(CoinRewards):
     latent_states: Count = 3
     observations: Count = 20
     """Of each latent state."""
@@ -35,6 +35,6 @@ class BlockMdp(Family):
 
         transitions = Transitions.factored(moves.take(latent_of, axis=1), emissions[1:])
         start = emissions[0].mean(axis=0)
-        mdp = MDP(transitions, rewards.take(latent_of, axis=1), start, None, self.noise, self.noise_sd)
+        mdp = self.new_mdp(transitions, rewards.take(latent_of, axis=1), start)
         phi = Representation("phi", np.eye(dim).reshape(latents, actions, dim)[latent_of], horizon)
         return Environment(mdp, {"phi": phi}, ("phi",), tabular_c_beta(mdp, dim))

@@ -10,7 +10,7 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
-from linrl.envs.base import Environment, Family
+from linrl.envs.base import CoinRewards, Environment
 from linrl.envs.exploration import generalizing_c_beta, tabular_c_beta
 from linrl.errors import InputError
 from linrl.features import Representation
@@ -26,7 +26,7 @@ CONDITION = 2.0
 """Of the random maps. Ridge regression is blind to a rotation, so candidates must differ by more."""
 
 
-class WithCandidates(Family):
+class WithCandidates(CoinRewards):
     """A family with true features `phi`, which also offers c1 to cN."""
 
     candidates: Annotated[Index, Field(le=MAX_CANDIDATES)] = 0
@@ -57,7 +57,9 @@ class WithCandidates(Family):
                 moved[moved.nonzero()] = owners != j
             stages[h] = lifted(phi.dense(h), moved)
         seed = self.seed * MAX_CANDIDATES + j
-        mapped = linear_map(Representation(phi.name, stages), seed=seed, condition=CONDITION)
+        source = Representation(phi.name, stages)
+        source.origin = phi.digest, j, self.candidates, self._unisoft_count, self.mixing
+        mapped = linear_map(source, seed=seed, condition=CONDITION)
         return normalise(mapped, name=f"c{j + 1}")
 
     def _check(self, mdp: MDP, phi: Representation) -> None:

@@ -8,17 +8,17 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from linrl.envs.base import Environment, Family
+from linrl.envs.base import CoinRewards, Environment
 from linrl.envs.exploration import tabular_c_beta
 from linrl.features import Representation
 from linrl.limits import require_memory
-from linrl.mdp import MDP
+from linrl.mdp import Transitions
 from linrl.settings import Count, Index, NonNegative
 
 ON_TRACK, DEAD_END = 0, 1
 
 
-class CombinationLock(Family):
+class CombinationLock(CoinRewards):
     actions: Count = 4
     horizon: Count = 8
     decoy: Annotated[NonNegative, Field(lt=1)] = 0.1
@@ -32,7 +32,7 @@ class CombinationLock(Family):
         rewards = np.zeros_like(stays)
         rewards[:, ON_TRACK] = self.decoy * (1 - stays[:, ON_TRACK])
         rewards[-1] += stays[-1]
-        mdp = MDP(np.stack([stays, 1 - stays], axis=-1), rewards, [1, 0], None, self.noise, self.noise_sd)
+        mdp = self.new_mdp(Transitions.dense(np.stack([stays, 1 - stays], axis=-1), "sas"), rewards, [1, 0])
         # A coordinate for each action on the track and one for the dead end: it gives no secret away.
         coordinates = [np.arange(self.actions), np.full(self.actions, self.actions)]
         phi = Representation("phi", np.eye(self.actions + 1)[coordinates], self.horizon)

@@ -9,7 +9,7 @@ from linrl.envs.base import Environment, Family
 from linrl.envs.exploration import tabular_c_beta
 from linrl.envs.moves import deterministic_rows
 from linrl.limits import require_memory
-from linrl.mdp import MDP, Transitions
+from linrl.mdp import Transitions
 from linrl.settings import Count, Index, NonNegative
 
 
@@ -26,5 +26,5 @@ class DeepSea(Family):
         rewards = np.where(goes_right, -self.move_cost / size, 0.0)
         rewards[-1, -1] += goes_right[-1, -1]
         transitions = Transitions.sparse([deterministic_rows(row, size) for row in next_columns])
-        mdp = MDP(transitions, rewards, columns == 0, None, self.noise, self.noise_sd)
+        mdp = self.new_mdp(transitions, rewards, columns == 0)
         return Environment(mdp, c_beta=tabular_c_beta(mdp, 2 * mdp.states))

@@ -3,8 +3,10 @@
 The default radius is about 3.5·c_beta·d·H, so each rule divides by a dimension and the horizon.
 """
 
-from linrl.arrays import distinct
+import numpy as np
+
 from linrl.mdp import MDP, solve
+from linrl.mdp.rewards import RewardScale
 
 TABULAR_PAIRS = 1000
 TABULAR_BRANCHING = 4
@@ -22,17 +24,15 @@ def tabular_c_beta(mdp: MDP, dim: int) -> float:
 
     An untried pair is estimated at 0, so under a smaller bonus a learner keeps the first action it tried.
     """
-    low, high = mdp.reward_range
-    largest = (solve(mdp).values[0].max() - mdp.horizon * low) / (high - low)
+    scale, stages_left = RewardScale.shifted(*mdp.reward_range), np.arange(mdp.horizon, 0, -1)[:, None]
+    largest = (solve(mdp).values - stages_left * scale.shift)[mdp.reachable].max() / scale.unit
     return _two_digits(max(largest, 0.01) / (3 * dim * mdp.horizon))
 
 
 def c_beta_by_size(mdp: MDP) -> float:
     """For an MDP that gives no default. It must not depend on the representations that a run compares."""
     pairs = mdp.states * mdp.actions
-    if pairs > TABULAR_PAIRS and any(
-        each.branching() > TABULAR_BRANCHING for each in distinct(mdp.transitions)
-    ):
+    if pairs > TABULAR_PAIRS and mdp.rounding.branching > TABULAR_BRANCHING:
         return generalizing_c_beta(SHORT_DIM, mdp.horizon)
     return tabular_c_beta(mdp, pairs)
 

@@ -9,19 +9,21 @@ from pydantic import model_validator
 
 from linrl.array_files import read_arrays
 from linrl.envs.base import Environment, Family
-from linrl.envs.named_arrays import from_arrays, known_names
+from linrl.envs.named_arrays import Reading, RewardAxes, from_arrays, known_names
 from linrl.errors import prefixed
-from linrl.mdp.model import Noise
-from linrl.settings import Count, NonNegative
+from linrl.mdp.transitions import Axes
+from linrl.settings import Count
 
 
 class File(Family):
     """A setting that is None comes from the file."""
 
+    is_generated = False
+
     path: Path
     horizon: Count | None = None
-    noise: Noise | None = None  # type: ignore[assignment]
-    noise_sd: NonNegative | None = None  # type: ignore[assignment]
+    axes: Axes | None = None
+    reward_axes: RewardAxes | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -33,7 +35,7 @@ class File(Family):
     def build(self) -> Environment:
         with prefixed(str(self.path)):
             arrays = read_arrays(self.path, self._choose)
-            environment = from_arrays(arrays, horizon=self.horizon, noise=self.noise, noise_sd=self.noise_sd)
+            environment = from_arrays(arrays, **self.model_dump(include=set(Reading.model_fields)))
         return replace(environment, name=self.path.stem)
 
     def _choose(self, names: list[str]) -> list[str]:

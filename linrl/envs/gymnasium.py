@@ -14,7 +14,6 @@ from linrl.envs.base import Environment, Family
 from linrl.envs.exploration import tabular_c_beta
 from linrl.errors import InputError
 from linrl.mdp import MDP, Transitions
-from linrl.mdp.model import Noise
 from linrl.settings import Count
 
 CHECKED_STEPS = 2000
@@ -29,10 +28,11 @@ class Outcome(NamedTuple):
 
 
 class Gymnasium(Family):
+    is_generated = False
+
     id: str = "FrozenLake-v1"
     horizon: Count = 20
     options: dict[str, Any] = {}  # noqa: RUF012 (pydantic copies it)
-    noise: Noise = "outcome"
 
     def build(self) -> Environment:
         with closing(self._make()) as game:
@@ -40,6 +40,12 @@ class Gymnasium(Family):
             start = np.append(game.unwrapped.initial_state_distrib, 0)
             mdp = self._mdp(table, start)
             _check_steps(game, table, self.id)
+        with closing(self._make()) as again:
+            if _read_table(again, self.id) != table:
+                raise InputError(
+                    f"{self.id} draws another table whenever it is made with env.options={self.options}; "
+                    "give it a seed or a fixed map, as FrozenLake takes in env.options.desc=[SFF,FHF,FFG]"
+                )
         return Environment(mdp, c_beta=tabular_c_beta(mdp, mdp.states * mdp.actions))
 
     def _make(self) -> Any:
@@ -64,7 +70,7 @@ class Gymnasium(Family):
         entries = (probabilities, np.where(ends, ended, next_states).astype(np.int64), row_starts)
         transitions = Transitions.sparse(sparse.csr_array(entries, (len(rows), ended + 1)), rewards)
         means = np.add.reduceat(probabilities * rewards, row_starts[:-1]).reshape(-1, actions)
-        return MDP(transitions, means, start, self.horizon, self.noise, self.noise_sd)
+        return self.new_mdp(transitions, means, start, self.horizon)
 
 
 def _read_table(game: Any, name: str) -> list[list[list[Outcome]]]:

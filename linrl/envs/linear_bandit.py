@@ -13,7 +13,7 @@ from linrl.envs.candidates import WithCandidates
 from linrl.envs.moves import deterministic_rows
 from linrl.features import Representation
 from linrl.limits import require_memory
-from linrl.mdp import MDP, Transitions
+from linrl.mdp import Transitions
 from linrl.settings import Count
 
 
@@ -30,5 +30,5 @@ class LinearBandit(WithCandidates):
         vectors /= np.sqrt(2) * vectors[:, :1]
         theta, features = vectors[0], vectors[1:].reshape(contexts, self.actions, self.dim)
         unused = Transitions.sparse(deterministic_rows(np.zeros(pairs, np.int64), contexts))
-        mdp = MDP(unused, features @ theta, np.full(contexts, 1 / contexts), 1, self.noise, self.noise_sd)
+        mdp = self.new_mdp(unused, features @ theta, np.full(contexts, 1 / contexts), 1)
         return self.environment(mdp, Representation("phi", features, 1))

@@ -14,6 +14,7 @@ from linrl.features.recipes import follow_recipe, refuse_cycles
 from linrl.features.transforms import minimal_unisoft
 from linrl.mdp import MDP
 from linrl.registry import find_class, is_code, read_option
+from linrl.sources import code_digest
 
 
 @dataclass(eq=False)
@@ -50,6 +51,8 @@ def load_environment(env: Any = "two_stage", **overrides: Any) -> Environment:
         environment = settings.build()
     except InputError as error:
         raise InputError(str(error) if name == "file" else f"env {name}: {error}") from None
+    if settings.is_generated:
+        _mark_origin(environment, settings)
     offered = {
         key: _BuiltOnce(each) if callable(each) else each for key, each in environment.representations.items()
     }
@@ -66,6 +69,16 @@ def load_environment(env: Any = "two_stage", **overrides: Any) -> Environment:
         if each not in offered and is_code(each):
             raise _code_refusal(each)
     return environment
+
+
+def _mark_origin(environment: Environment, family: Family) -> None:
+    """Generated arrays are recognised by what made them, as their last bits differ between machines."""
+    settings = family.model_dump(mode="json", exclude={"representations", "candidates", "unisoft", "mixing"})
+    origin = type(family).__name__, code_digest(type(family)), sorted(settings.items())
+    environment.mdp.origin = origin
+    for name, representation in environment.representations.items():
+        if isinstance(representation, Representation):
+            representation.origin = origin, name
 
 
 def offered_by(environment: Environment) -> dict[str, Any]:

@@ -1,30 +1,45 @@
 """An environment as named arrays, the content of an .npz file (docs/own-problem.md), and back."""
 
+import logging
 from collections.abc import Mapping, Sequence
-from typing import Any
+from dataclasses import replace
+from typing import Any, Literal
 
 import numpy as np
 from scipy import sparse
 
 from linrl.array_files import scalar
-from linrl.arrays import Floats, as_floats, distinct, map_distinct, refuse_where
+from linrl.arrays import Floats, as_floats, distinct, refuse_where
 from linrl.envs.base import Environment
 from linrl.envs.exploration import c_beta_by_size, generalizing_c_beta, tabular_c_beta
 from linrl.errors import InputError
 from linrl.features import Representation
-from linrl.features.spans import column_space
+from linrl.features.linearity import reachable_rows, spans_rewards
 from linrl.limits import require_memory
 from linrl.mdp import MDP, StageTransitions, Transitions
-from linrl.mdp.model import Noise
-from linrl.settings import Count, NonNegative, Settings
+from linrl.mdp.rewards import Noise
+from linrl.mdp.transitions import Axes, axes_text, in_sas_order
+from linrl.settings import Count, NonNegative, Number, Settings
 
 FORMS = (("transitions",), ("phi", "mu"), ("indices", "probabilities"))
 
 
-class Scalars(Settings):
+RewardAxes = Literal["hsa", "sas", "ass", "ssa"]
+"""Rewards with three axes are by stage, or by transition in one of the orders of the transitions."""
+
+
+class Reading(Settings):
+    """How to read the arrays. A file may hold each of these, and the key `env.NAME` overrides it."""
+
     horizon: Count | None = None
+    axes: Axes | None = None
+    reward_axes: RewardAxes | None = None
     noise: Noise | None = None
     noise_sd: NonNegative | None = None
+    reward_range: list[Number] | None = None
+
+
+class Scalars(Reading):
     c_beta: NonNegative | None = None
 
 
@@ -43,21 +58,17 @@ def known_names(names: Sequence[str]) -> list[str]:
 
 def from_arrays(arrays: Mapping[str, Any], **overrides: Any) -> Environment:
     """`overrides` that are not None take the place of the scalars among `arrays`."""
-    given = {key: scalar(arrays[key], key) for key in Scalars.model_fields if key in arrays}
-    scalars = Scalars.parse(given | {key: value for key, value in overrides.items() if value is not None})
-    rewards = as_floats(arrays["rewards"], "rewards", "H,S,A", "S,A")
-    if isinstance(arrays.get("transitions"), Transitions):
-        transitions = arrays["transitions"]
-    elif "transitions" in arrays:
-        transitions = Transitions.dense(arrays["transitions"])
-    elif "phi" in arrays and "mu" in arrays:
-        transitions = Transitions.factored(arrays["phi"], arrays["mu"])
-    else:
-        transitions = _sparse(arrays, *rewards.shape[-2:])
-    _refuse_next_state_rewards(rewards, transitions.stages[0])
-    noise = scalars.noise or ("outcome" if "outcome_rewards" in arrays else "bernoulli")
-    noise_sd = 1.0 if scalars.noise_sd is None else scalars.noise_sd
-    mdp = MDP(transitions, rewards, arrays["start"], scalars.horizon, noise, noise_sd)
+    scalars = _scalars(arrays, {key: value for key, value in overrides.items() if value is not None})
+    transitions, rewards = _transitions_and_rewards(arrays, scalars)
+    mdp = MDP(
+        transitions,
+        rewards,
+        arrays["start"],
+        scalars.horizon,
+        scalars.noise,
+        scalars.noise_sd,
+        scalars.reward_range,
+    )
     offered = {
         name: Representation(name, np.asarray(arrays[name]), mdp.horizon)
         for name in ("features", "phi")
@@ -68,7 +79,7 @@ def from_arrays(arrays: Mapping[str, Any], **overrides: Any) -> Environment:
     for each in offered.values():
         each.check_fits(mdp)
     # A factor of the transitions is a fair default only if the rewards are linear in it too.
-    reps = [name for name in offered if name == "features" or _spans_rewards(offered[name], mdp)]
+    reps = [name for name in offered if name == "features" or spans_rewards(offered[name], mdp)]
     c_beta = scalars.c_beta
     if c_beta is None and reps:
         c_beta = _c_beta_for(offered[reps[0]], mdp)
@@ -77,8 +88,8 @@ def from_arrays(arrays: Mapping[str, Any], **overrides: Any) -> Environment:
         offered,
         (reps[0] if reps else "one_hot",),
         c_beta,
-        _next_state_features(arrays.get("next_state_features"), mdp),
-        settings={"horizon": mdp.horizon, "noise": noise, "noise_sd": noise_sd},
+        arrays.get("next_state_features"),
+        settings={"horizon": mdp.horizon, "noise": mdp.noise, "noise_sd": mdp.noise_sd or None},
     )
 
 
@@ -87,44 +98,108 @@ def to_arrays(environment: Environment) -> dict[str, Any]:
     mdp = environment.mdp
     arrays = {
         **_transition_arrays(mdp),
-        "rewards": mdp.rewards[0] if mdp.horizon > 1 and mdp.rewards.strides[0] == 0 else mdp.rewards,
-        "start": mdp.start,
+        "rewards": mdp.given_rewards,
+        "reward_axes": "hsa" if mdp.given_rewards.ndim == 3 else None,
+        "start": mdp.given_start,
         "next_state_features": environment.next_state_features,
         "c_beta": c_beta_by_size(mdp) if environment.c_beta is None else environment.c_beta,
-        **{key: getattr(mdp, key) for key in ("horizon", "noise", "noise_sd")},
+        "horizon": mdp.horizon,
+        "noise": mdp.noise,
+        "noise_sd": mdp.noise_sd if mdp.noise == "gaussian" else None,
+        "reward_range": mdp.declared_range,
     }
     return {key: value for key, value in arrays.items() if value is not None}
 
 
-def _refuse_next_state_rewards(rewards: Floats, stage: StageTransitions) -> None:
-    states, actions = stage.states, stage.weights.shape[0] // stage.states
-    if states != actions and rewards.shape == (states, actions, states):
-        raise InputError(
-            f"rewards has shape {list(rewards.shape)}, which looks like [S,A,S]; "
-            "give their means, (transitions * rewards).sum(axis=-1)"
-        )
+def _scalars(arrays: Mapping[str, Any], overrides: Mapping[str, Any]) -> Scalars:
+    given = {
+        key: scalar(arrays[key], key)
+        for key in Scalars.model_fields.keys() - {"reward_range"}
+        if key in arrays
+    }
+    if "reward_range" in arrays:
+        given["reward_range"] = np.ravel(arrays["reward_range"]).tolist()
+    # The file's noise_sd goes with the file's noise. Exports of linrl 0.1 hold a 1 whatever the noise.
+    is_other_noise = (given | dict(overrides)).get("noise", "gaussian") != "gaussian"
+    if is_other_noise and ("noise" in overrides or given.get("noise_sd") == 1):
+        given.pop("noise_sd", None)
+    return Scalars.parse(given | dict(overrides))
 
 
-def _spans_rewards(features: Representation, mdp: MDP) -> bool:
-    spaces = map_distinct(lambda stage: column_space(stage.reshape(-1, stage.shape[2])), features.stages)
-    return all(
-        space.contains(rewards.ravel(), mdp.precision)
-        for space, rewards in zip(spaces, mdp.learner_rewards, strict=True)
+def _transitions_and_rewards(arrays: Mapping[str, Any], scalars: Scalars) -> tuple[Transitions, Floats]:
+    rewards, given = as_floats(arrays["rewards"], "rewards", "H,S,A", "S,A"), arrays.get("transitions")
+    if given is not None and not isinstance(given, Transitions):
+        transitions = Transitions.dense(given, scalars.axes)
+    elif scalars.axes:
+        raise InputError(f"env.axes={scalars.axes} applies only to transitions given as a dense array")
+    elif given is not None:
+        transitions = given
+    elif "phi" in arrays and "mu" in arrays:
+        transitions = Transitions.factored(arrays["phi"], arrays["mu"])
+    else:
+        transitions = _sparse(arrays, *rewards.shape[-2:])
+    order = _reward_axes(rewards, transitions, scalars)
+    return (
+        (transitions, rewards)
+        if order == "hsa"
+        else _by_transition(transitions, in_sas_order(rewards, order))
     )
+
+
+def _reward_axes(rewards: Floats, transitions: Transitions, scalars: Scalars) -> str:
+    """With as many states as actions, rewards for each transition have the shape of rewards by stage."""
+    if scalars.reward_axes and rewards.ndim != 3:
+        raise InputError(f"env.reward_axes={scalars.reward_axes} applies only to rewards with three axes")
+    states, order = transitions.stages[0].states, scalars.reward_axes or scalars.axes or "sas"
+    shape = (states, transitions.stages[0].weights.shape[0] // states, states)
+    if rewards.ndim != 3 or order == "hsa":
+        return "hsa"
+    fits_transitions = in_sas_order(rewards, order).shape == shape
+    if scalars.reward_axes:
+        if not fits_transitions:
+            raise InputError(f"rewards has shape {list(rewards.shape)}, which is not {axes_text(order)}")
+        return order
+    if fits_transitions and rewards.shape[1:] != shape[:2]:
+        return order
+    if fits_transitions and scalars.horizon not in (None, len(rewards)):
+        raise InputError(
+            f"horizon is {scalars.horizon} but rewards has {len(rewards)} stages; "
+            f"if it has a reward for each transition, set env.reward_axes={order}"
+        )
+    if fits_transitions and states > 1 and (transitions.shared or len(transitions.stages) == len(rewards)):
+        logging.getLogger("linrl").warning(
+            "The rewards were read as [H,S,A]. They also fit %s, a reward for each transition; "
+            "env.reward_axes=hsa or env.reward_axes=%s settles it.",
+            axes_text(order),
+            order,
+        )
+    return "hsa"
+
+
+def _by_transition(transitions: Transitions, rewards: Floats) -> tuple[Transitions, Floats]:
+    """Sparse transitions that carry `rewards` [S, A, S] as their outcomes, and the mean rewards."""
+    matrices = [sparse.csr_array(_dense(stage)) for stage in transitions.stages]
+    outcomes = [rewards.reshape(matrix.shape)[matrix.nonzero()] for matrix in matrices]
+    means = np.array(
+        [
+            np.sum(_dense(stage.normalised()).reshape(rewards.shape) * rewards, axis=2)
+            for stage in transitions.stages
+        ]
+    )
+    if transitions.shared:
+        return replace(
+            Transitions.sparse(matrices[0], outcomes[0]), other_axes=transitions.other_axes
+        ), means[0]
+    return replace(Transitions.sparse(matrices, outcomes), other_axes=transitions.other_axes), means
 
 
 def _c_beta_for(features: Representation, mdp: MDP) -> float:
     """From the features that the file itself holds, and so the same whichever a run compares."""
-    dim = features.dims[0]
-    is_tabular = dim >= mdp.states * mdp.actions or np.count_nonzero(features.dense(0), axis=2).max() <= 1
+    dim, stages = features.dims[0], (reachable_rows(features.dense(h), mdp, h) for h in range(mdp.horizon))
+    is_tabular = dim >= mdp.states * mdp.actions or all(
+        np.count_nonzero(rows, axis=1).max() <= 1 for rows in stages
+    )
     return tabular_c_beta(mdp, dim) if is_tabular else generalizing_c_beta(dim, mdp.horizon)
-
-
-def _next_state_features(given: Any, mdp: MDP) -> Floats | None:
-    features = None if given is None else as_floats(given, "next_state_features", "S,d")
-    if features is not None and len(features) != mdp.states:
-        raise InputError(f"next_state_features has {len(features)} rows but there are {mdp.states} states")
-    return features
 
 
 def _sparse(arrays: Mapping[str, Any], states: int, actions: int) -> Transitions:
@@ -165,7 +240,7 @@ def _sparse(arrays: Mapping[str, Any], states: int, actions: int) -> Transitions
 
 
 def _transition_arrays(mdp: MDP) -> dict[str, Any]:
-    stages, pair_axes = mdp.transitions, (mdp.states, mdp.actions)
+    stages, pair_axes = mdp.given_transitions, (mdp.states, mdp.actions)
     is_shared = len(stages) == mdp.horizon and len(distinct(stages)) == 1
     stages = stages[:1] if is_shared else stages
 
@@ -193,7 +268,7 @@ def _transition_arrays(mdp: MDP) -> dict[str, Any]:
             "mu": stacked(measures, *measures[0].shape),
         }
     require_memory(16 * len(stages) * mdp.actions * mdp.states**2, "writing out dense transitions")
-    return {"transitions": stacked([_dense(each) for each in stages], *pair_axes, mdp.states)}
+    return {"transitions": stacked([_dense(each) for each in stages], *pair_axes, mdp.states), "axes": "sas"}
 
 
 def _dense(stage: StageTransitions) -> Floats:

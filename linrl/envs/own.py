@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from linrl.envs.base import Environment
-from linrl.envs.named_arrays import from_arrays, known_names
+from linrl.envs.named_arrays import Reading, from_arrays, known_names
 from linrl.errors import InputError, own_code_error, prefixed, unknown
 from linrl.keywords import keyword_settings, recorded
 from linrl.mdp import MDP
@@ -20,8 +20,16 @@ def own_environment(code: Any, values: Mapping[str, Any]) -> Environment:
         function, name = code, getattr(code, "__name__", "custom").strip("<>")
     else:
         function, name = load_definition(str(code), "function", inspect.isfunction)
-    settings = keyword_settings(function, 0, Settings, name).parse(values, "env.")
-    record = recorded(settings, "env.")
+    parameters = keyword_settings(function, 0, Settings, name)
+    # Keys such as noise, unless the function takes them itself, override what it returns.
+    general = {
+        key: values[key]
+        for key in values
+        if key in Reading.model_fields and key not in parameters.model_fields
+    }
+    overrides = Reading.parse(general, "env.").model_dump(mode="json", exclude_unset=True)
+    settings = parameters.parse({key: values[key] for key in values if key not in general}, "env.")
+    record = recorded(settings, "env.") | overrides
     try:
         result = function(**dict(settings))
         if isinstance(result, Environment):  # So that no code of the user's has to travel with a job.
@@ -30,17 +38,21 @@ def own_environment(code: Any, values: Mapping[str, Any]) -> Environment:
     except (Exception, SystemExit) as error:
         raise own_code_error(error, f"env {name}") from error
     with prefixed(f"env {name}"):
-        return replace(_as_environment(result), name=name, settings=record)
+        return replace(_as_environment(result, overrides), name=name, settings=record)
 
 
-def _as_environment(result: Any) -> Environment:
+def _as_environment(result: Any, overrides: Mapping[str, Any]) -> Environment:
     if isinstance(result, Mapping):
         known = known_names(list(map(str, result)))
         if others := [key for key in result if key not in known]:
             raise unknown("array", others[0], known)
-        return from_arrays(result)
+        return from_arrays(result, **overrides)
     if not isinstance(result, Environment | MDP):
         raise InputError(
             f"it returned a {type(result).__name__}; expected a dict of arrays, an MDP or an Environment"
+        )
+    if overrides:
+        raise InputError(
+            f"env.{next(iter(overrides))} cannot change an MDP that is built; pass it to MDP(...)"
         )
     return result if isinstance(result, Environment) else Environment(result)

@@ -9,7 +9,7 @@ from scipy import sparse
 from linrl.envs.base import Environment, Family
 from linrl.envs.exploration import tabular_c_beta
 from linrl.limits import require_memory
-from linrl.mdp import MDP, Transitions
+from linrl.mdp import Transitions
 from linrl.settings import Count, Index
 
 
@@ -33,5 +33,5 @@ class RiverSwim(Family):
             moves = np.random.default_rng(self.seed).permuted(moves, axis=1)
         rows = moves * states + np.arange(states)[:, None]
         transitions = Transitions.sparse(sparse.vstack([drift, swim], format="csr")[rows.ravel()])
-        mdp = MDP(transitions, rewards[rows], np.arange(states) == 0, self.horizon, self.noise, self.noise_sd)
+        mdp = self.new_mdp(transitions, rewards[rows], np.arange(states) == 0, self.horizon)
         return Environment(mdp, c_beta=tabular_c_beta(mdp, 2 * mdp.states))

@@ -16,7 +16,7 @@ from linrl.envs.candidates import WithCandidates
 from linrl.errors import InputError
 from linrl.features import Representation
 from linrl.limits import require_memory
-from linrl.mdp import MDP, Transitions
+from linrl.mdp import Transitions
 from linrl.settings import Count, NonNegative, Number
 
 
@@ -47,7 +47,7 @@ class Simplex(WithCandidates):
         rewards, start = self._rewards(rng, features, theta), np.full(self.states, 1 / self.states)
         for array in (features, measures, rewards):
             array.flags.writeable = False  # So that nothing copies them.
-        mdp = MDP(Transitions.factored(features, measures), rewards, start, None, self.noise, self.noise_sd)
+        mdp = self.new_mdp(Transitions.factored(features, measures), rewards, start)
         phi = Representation("phi", features, self.horizon)
         return self.environment(mdp, phi)
 

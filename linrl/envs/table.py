@@ -5,22 +5,26 @@ from typing import Any
 from linrl.envs.base import Environment, Family
 from linrl.errors import InputError
 from linrl.features import Representation
-from linrl.mdp import MDP
+from linrl.mdp import MDP, Transitions
+from linrl.mdp.transitions import Axes
 from linrl.settings import Count, NonNegative
 
 
 class Table(Family):
+    is_generated = False
+
     start: list[Any]
     rewards: list[Any]
     transitions: list[Any]
     horizon: Count | None = None
+    axes: Axes | None = None
     representations: dict[str, Any] = {}  # noqa: RUF012 (pydantic copies it)
     reps: list[str] | str | None = None
     c_beta: NonNegative | None = None
 
     def build(self) -> Environment:
         arrays = [_numbers(getattr(self, key), key) for key in ("transitions", "rewards", "start")]
-        mdp = MDP(arrays[0], arrays[1], arrays[2], self.horizon, self.noise, self.noise_sd)
+        mdp = self.new_mdp(Transitions.dense(arrays[0], self.axes), arrays[1], arrays[2], self.horizon)
         typed = {name: rows for name, rows in self.representations.items() if not isinstance(rows, dict)}
         offered = {name: _representation(name, rows, mdp) for name, rows in typed.items()}
         reps = (

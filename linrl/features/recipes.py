@@ -27,8 +27,8 @@ def follow_recipe(
     context = {"mdp": mdp} if "mdp" in parameters else {}
     allowed = {key: each for key, each in parameters.items() if key not in ("rep", "reps", "mdp")}
     for key in options:
-        if key not in allowed:
-            raise unknown(f"option of {kinds[0]}", key, [*allowed, "name"])
+        if key not in (*allowed, "h"):
+            raise unknown(f"option of {kinds[0]}", key, [*allowed, "h", "name"])
     for key, parameter in allowed.items():
         if parameter.default is parameter.empty and key not in options:
             raise InputError(f"{kinds[0]} needs the option {key}")

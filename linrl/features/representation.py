@@ -6,8 +6,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from linrl.arrays import Floats, as_floats, digest
+from linrl.arrays import Floats, as_floats
 from linrl.errors import InputError
+from linrl.fingerprints import fingerprint
 from linrl.limits import require_memory
 from linrl.mdp import MDP
 
@@ -43,6 +44,8 @@ class Representation:
         self, name: str, features: Any, horizon: int | None = None, bellman_closed: bool = False
     ) -> None:
         self.name, self.bellman_closed = name, bellman_closed
+        self.origin: Any = None
+        """What linrl computed it from, if it did: see `fingerprint`."""
         place = f"features of {name}"
         if isinstance(features, np.ndarray):
             features = as_floats(features, place, "H,S,A,d", "S,A,d")
@@ -82,7 +85,7 @@ class Representation:
 
     @cached_property
     def digest(self) -> str:
-        return digest(self.stages)
+        return fingerprint(self.stages, self.origin)
 
 
 def one_hot(mdp: MDP) -> Representation:

@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from linrl.arrays import Flags, Floats, precision_of
+from linrl.arrays import Flags, Floats
+from linrl.rounding import coarse_precision_of, precision_of
 
 ROUNDING = 1e-13
 """A row or column this small beside the largest is what float64 arithmetic leaves of a zero."""
@@ -30,10 +31,26 @@ class Tolerance(NamedTuple):
         return bool(self.close_calls(sizes).any())
 
 
-def tolerance_for(error: float) -> Tolerance:
-    """For distances between vectors that carry this relative error."""
-    zero = float(np.clip(8 * error, 1e-6, 1e-3))
-    return Tolerance(zero, min(max(2 * error, 1e-11), zero))
+def tolerance_for(error: float, precision: float = 0.0) -> Tolerance:
+    """For distances between vectors that carry this relative error, made from numbers of that `precision`."""
+    zero = float(np.clip(8 * error, 1e-6, max(1e-3, 20 * precision)))
+    return Tolerance(zero, min(max(2 * error, 1e-11), zero, 1e-5))
+
+
+class Residual(NamedTuple):
+    """The longest row that least squares leaves, relative to the size of the targets."""
+
+    size: float
+    row: int
+    tolerance: Tolerance
+
+    @property
+    def vanishes(self) -> bool:
+        return self.size <= self.tolerance.zero
+
+    @property
+    def borderline(self) -> bool:
+        return self.tolerance.is_borderline(self.size)
 
 
 class RowSpan(NamedTuple):
@@ -42,6 +59,8 @@ class RowSpan(NamedTuple):
     rank: int
     distances: Floats
     """The sine of each row's angle to the span, [n]."""
+    complement: Floats
+    """Orthonormal directions outside the span, in the coordinates of the basis."""
     tolerance: Tolerance
     borderline: bool
     """Whether `rank` is a close call."""
@@ -61,6 +80,13 @@ class ColumnSpace:
     """The relative error of `basis`: the matrix's own, times its condition number."""
     borderline: bool
     """Whether `rank` is a close call."""
+    precision: float
+    """The relative error of the matrix."""
+    allows_coarse: bool
+    """Whether numbers with few digits count as rounded."""
+
+    def tolerance(self, error: float) -> Tolerance:
+        return tolerance_for(error, self.precision)
 
     @property
     def rank(self) -> int:
@@ -72,19 +98,21 @@ class ColumnSpace:
 
     def contains(self, targets: Floats, precision: float = 0.0) -> bool:
         """Whether the columns of `targets`, which carry that relative error, lie in the space."""
-        cut = tolerance_for(self.error + precision).zero * np.abs(targets).max()
+        cut = self.tolerance(self.error + precision).zero * np.abs(targets).max()
         return bool(np.abs(self.residuals(targets)).max() <= cut)
 
     def row_span(self, chosen: Flags) -> RowSpan:
         """The span of the `chosen` rows, [n]."""
         values, vectors = singular_pairs(self._directions[chosen])
-        tolerance = tolerance_for(self.error)
+        tolerance = self.tolerance(self.error)
         rank = int(np.sum(values > tolerance.zero))
         distances = row_norms(self._directions @ vectors[:, rank:])
         distances[chosen] = 0
         # Rows that barely span a direction fix it less well.
         error = self.error / values[rank - 1] if rank else self.error
-        return RowSpan(rank, distances, tolerance_for(error), tolerance.is_borderline(values))
+        return RowSpan(
+            rank, distances, vectors[:, rank:], self.tolerance(error), tolerance.is_borderline(values)
+        )
 
     @cached_property
     def _directions(self) -> Floats:
@@ -92,9 +120,11 @@ class ColumnSpace:
         return self.basis / np.where(norms > 0, norms, 1)[:, None]
 
 
-def column_space(matrix: Floats, precision: float | None = None) -> ColumnSpace:
+def column_space(matrix: Floats, precision: float | None = None, allows_coarse: bool = False) -> ColumnSpace:
     """Of `matrix` [n, d], whose entries carry the relative error `precision` (by default, as stored)."""
-    precision = max(precision_of([matrix]) if precision is None else precision, 1e-15)
+    if precision is None:
+        precision = coarse_precision_of(matrix) if allows_coarse else precision_of([matrix])
+    precision = max(precision, 1e-15)
     magnitudes = np.abs(matrix)
     largest = magnitudes.max(axis=0)
     scales = np.divide(1, largest, out=np.zeros(len(largest)), where=largest > ROUNDING * largest.max())
@@ -105,7 +135,8 @@ def column_space(matrix: Floats, precision: float | None = None) -> ColumnSpace:
     error = precision / values[rank - 1] if rank else precision
     basis, sizes = matrix @ to_basis, magnitudes @ scales
     basis[sizes <= ROUNDING * sizes.max()] = 0
-    return ColumnSpace(basis, to_basis, error, tolerance_for(precision).is_borderline(values))
+    is_borderline = tolerance_for(precision, precision).is_borderline(values)
+    return ColumnSpace(basis, to_basis, error, is_borderline, precision, allows_coarse)
 
 
 def rank(matrix: Floats, precision: float | None = None) -> int:

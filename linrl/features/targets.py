@@ -7,6 +7,8 @@ import numpy as np
 from linrl.arrays import Floats
 from linrl.limits import require_memory
 from linrl.mdp import MDP, StageTransitions
+from linrl.mdp.rewards import RewardScale
+from linrl.rounding import entry_errors
 
 WIDTH = 128
 """Dense or sparse rows with more next states than this are projected on this many random directions."""
@@ -36,9 +38,19 @@ def transition_rows(stage: StageTransitions, width: int = WIDTH) -> Floats:
     return stage.weights @ (vectors.T * values @ vectors)
 
 
-def targets(mdp: MDP, h: int) -> Floats:
-    """T_h, never projected, [S·A, m]. Rewards are those that learners see; the last stage has them alone."""
-    rewards = mdp.learner_rewards[h].reshape(-1, 1)
+def targets(mdp: MDP, h: int, width: int | None = None) -> Floats:
+    """T_h, [S·A, m], with rewards scaled to at most 1. It is projected only if a `width` is given.
+
+    The last stage has the rewards alone. Before it, the transitions span a constant, so a shift is harmless.
+    """
     if h == mdp.horizon - 1:
-        return rewards
-    return np.hstack([rewards, transition_rows(mdp.transitions[h], mdp.states)])
+        return RewardScale.unshifted(*mdp.reward_range).apply(mdp.rewards[h]).reshape(-1, 1)
+    rewards = RewardScale.shifted(*mdp.reward_range).apply(mdp.rewards[h]).reshape(-1, 1)
+    return np.hstack([rewards, transition_rows(mdp.transitions[h], width or mdp.states)])
+
+
+def target_precision(mdp: MDP, h: int) -> float:
+    """The relative error of `targets`."""
+    rewards, (least, greatest) = mdp.rewards[h, mdp.reachable[h]], mdp.reward_range
+    unit = max(-least, greatest) if h == mdp.horizon - 1 else greatest - least
+    return mdp.rounding.precision + float(entry_errors(rewards).max()) / (unit or 1.0)

@@ -1,25 +1,50 @@
-"""A finite MDP (S, A, H, r, p, start), as in Papini et al., Sec. 2. In code, stages count from 0."""
+"""A finite MDP (S, A, H, r, p, start), as in Papini et al., Sec. 2. The index h counts from 0."""
 
+import logging
+import math
 from functools import cached_property
-from typing import Any, Literal, get_args
+from typing import Any, get_args
 
 import numpy as np
 
-from linrl.arrays import Floats, as_floats, digest, distinct, precision_of
+from linrl.arrays import Flags, Floats, as_floats, map_distinct, refuse_where
 from linrl.errors import InputError, unknown
+from linrl.fingerprints import fingerprint
 from linrl.limits import require_memory
 from linrl.mdp.planning import Solution, backward_induction
-from linrl.mdp.transitions import StageTransitions, Transitions, check_distributions, sum_error
+from linrl.mdp.rewards import Noise, RewardScale, lies_within
+from linrl.mdp.ties import ProbabilityRounding, probability_rounding
+from linrl.mdp.transitions import (
+    EXACT_SUM,
+    Axes,
+    StageTransitions,
+    Transitions,
+    axes_text,
+    check_distributions,
+)
 
-Noise = Literal["bernoulli", "gaussian", "none", "outcome"]
+LARGEST_VALUE = 1e300
+
+_log = logging.getLogger("linrl")
 
 
 class MDP:
-    """`transitions` is a dense array or a `Transitions`; mean `rewards` are [H, S, A] or [S, A].
+    """A checked finite-horizon MDP. Its arrays are copies of yours.
 
-    `horizon` is needed only if the rewards have no stage axis. A learner observes a Bernoulli draw
-    of the mean reward, the mean plus Gaussian noise, the mean itself, or with "outcome" the reward
-    stored with the sparse transition that was drawn.
+    Args:
+        transitions: A dense array [H, S, A, S] or [S, A, S], or a `Transitions`. The last stage may be
+            left out. Rows that sum to 1 only up to rounding are renormalised.
+        rewards: Mean rewards, [H, S, A] or [S, A], in any units.
+        start: The distribution of the first state, [S].
+        horizon: H. It is needed unless the rewards have a stage axis.
+        noise: What a learner observes. "none" is the mean reward itself; "gaussian" adds noise to it;
+            "bernoulli" is a draw of either end of the range with that mean; "outcome" is the reward stored
+            with the sparse transition that was drawn. The default is "outcome" if there are such rewards,
+            and else "none".
+        noise_sd: The standard deviation of Gaussian noise, in the rewards' units; 1 by default.
+        reward_range: The least and the greatest reward, as a learner is told them. By default, those of
+            the pairs that some policy reaches; for Bernoulli rewards within [0, 1], it is (0, 1).
+        axes: The order of the last three axes of dense `transitions`: "sas", "ass" or "ssa".
     """
 
     def __init__(
@@ -28,88 +53,174 @@ class MDP:
         rewards: Any,
         start: Any,
         horizon: int | None = None,
-        noise: Noise = "bernoulli",
-        noise_sd: float = 1.0,
+        noise: Noise | None = None,
+        noise_sd: float | None = None,
+        reward_range: Any = None,
+        axes: Axes | None = None,
     ) -> None:
         if not isinstance(transitions, Transitions):
-            transitions = Transitions.dense(transitions)
-        rewards = as_floats(rewards, "rewards", "H,S,A", "S,A")
-        self.start = as_floats(start, "start", "S")
+            transitions = Transitions.dense(transitions, axes)
+        elif axes is not None:
+            raise InputError(f"axes={axes} applies only to transitions given as a dense array")
+        rewards, start = as_floats(rewards, "rewards", "H,S,A", "S,A"), as_floats(start, "start", "S")
         self.states = transitions.stages[0].states
         self.actions = int(transitions.stages[0].weights.shape[0]) // self.states
         self.horizon = _horizon(transitions, rewards, horizon)
-        sizes = f"transitions has {self.states} states and {self.actions} actions"
-        if rewards.shape[-2:] != (self.states, self.actions):
-            raise InputError(f"rewards has shape {list(rewards.shape)} but {sizes}")
-        if len(self.start) != self.states:
-            raise InputError(f"start has {len(self.start)} entries but {sizes}")
-        check_distributions(self.start, "start")
-        require_memory(32 * self.horizon * self.states * self.actions, "solving the MDP")
+        self._check_arrays(rewards, start)
 
-        self._given_rewards = rewards
+        self.given_rewards, self.given_start = rewards, start
+        self.given_transitions = transitions.stages * (self.horizon if transitions.shared else 1)
+        """Before renormalising."""
         self.rewards: Floats = np.broadcast_to(rewards, (self.horizon, self.states, self.actions))
-        self.transitions: tuple[StageTransitions, ...] = (
-            transitions.stages * self.horizon if transitions.shared else transitions.stages
+        self.start: Floats = start if abs(start.sum() - 1) <= EXACT_SUM else start / start.sum()
+        self.transitions: tuple[StageTransitions, ...] = tuple(
+            map_distinct(StageTransitions.normalised, self.given_transitions)
         )
         """By stage. The last stage's, which may be missing, matter only for "outcome" noise."""
-        self.noise, self.noise_sd = noise, float(noise_sd)
-        self._check_noise()
+
+        has_outcomes = all(stage.outcome_rewards is not None for stage in self.transitions)
+        self.noise: Noise = noise or ("outcome" if has_outcomes else "none")
+        self.noise_sd = _noise_sd(self.noise, noise_sd)
+        """0 unless the noise is Gaussian."""
+        if self.noise == "outcome":
+            self._check_outcomes(has_outcomes)
+        self.declared_range = None if reward_range is None else self._checked_range(reward_range)
+        self.origin: Any = None
+        """What linrl generated it from, if it did: see `fingerprint`."""
+
+        for order in transitions.other_axes:
+            _log.warning(
+                "The transitions were read as [S,A,S]. They also fit %s, which is another MDP; "
+                "env.axes=sas or env.axes=%s settles it.",
+                axes_text(order),
+                order,
+            )
+        if horizon is None and rewards.ndim == 2:
+            _log.warning(
+                "The horizon was read as %d, one for each stage of the transitions. It is %d if they leave "
+                "out the last stage; env.horizon settles it.",
+                self.horizon,
+                self.horizon + 1,
+            )
+
+    @cached_property
+    def reachable(self) -> Flags:
+        """The states that some policy reaches, [H, S]. Nothing that linrl reports depends on the others."""
+        reachable = np.empty((self.horizon, self.states), bool)
+        reachable[0] = self.start > 0
+        for h in range(1, self.horizon):
+            reachable[h] = self.transitions[h - 1].push(self.pairs_of(reachable[h - 1]).astype(float)) > 0
+        return reachable
+
+    def pairs_of(self, states: Flags) -> Flags:
+        """The pairs, [S·A], of the flagged `states`."""
+        return np.repeat(states, self.actions)
 
     @cached_property
     def solution(self) -> Solution:
         return backward_induction(self)
 
     @cached_property
-    def precision(self) -> float:
-        """The relative error that the given numbers carry, from which tolerances are derived."""
-        stages = self.transitions[: self.horizon - 1]
-        arrays = [array for stage in stages for array in stage.arrays() if array.dtype.kind == "f"]
-        # The floor leaves room for the rounding of our own float64 sums.
-        return max(precision_of([self._given_rewards, *arrays]), sum_error(stages), 1e-14)
+    def rounding(self) -> ProbabilityRounding:
+        return probability_rounding(self)
 
     @cached_property
     def reward_range(self) -> tuple[float, float]:
-        """The rewards that a learner sees as 0 and 1: (0, 1) unless some lie outside it."""
-        seen = [self._given_rewards, *self._outcome_rewards()]
-        low, high = float(min(map(np.min, seen))), float(max(map(np.max, seen)))
-        slack = 16 * self.precision
-        if low >= -slack and high <= 1 + slack:
+        if self.declared_range:
+            return self.declared_range
+        least, greatest = self._observed_range()
+        if self.noise != "bernoulli":
+            return least, greatest
+        if lies_within((least, greatest), (0, 1)):
             return 0.0, 1.0
-        return (low, high) if low < high else (min(low, 0.0), max(high, 0.0))
+        return (least, greatest) if least < greatest else (min(least, 0.0), max(greatest, 0.0))
 
-    @cached_property
-    def learner_rewards(self) -> Floats:
-        """Mean rewards as learners see them, [H, S, A], in [0, 1]."""
-        return np.broadcast_to(self.to_learner_units(self._given_rewards), self.rewards.shape)
+    @property
+    def noise_text(self) -> str:
+        return {
+            "none": "observed without noise",
+            "gaussian": f"observed with Gaussian noise of standard deviation {self.noise_sd:g}",
+            "bernoulli": "observed as Bernoulli draws of either end",
+            "outcome": "observed as drawn with the next state",
+        }[self.noise]
 
-    def to_learner_units(self, rewards: Floats) -> Floats:
-        low, high = self.reward_range
-        if (low, high) == (0, 1) and rewards.min(initial=0) >= 0 and rewards.max(initial=1) <= 1:
-            return rewards
-        return np.clip((rewards - low) / (high - low), 0, 1)
+    def scaled_rewards(self, scale: RewardScale) -> Floats:
+        """Mean rewards in a learner's units, [H, S, A].
+
+        Where a state is unreachable it has the rewards of the first stage that reaches it, or else `low`.
+        """
+        rewards = scale.apply(self.given_rewards)
+        if not self.reachable.all():
+            first = (
+                rewards if rewards.ndim == 2 else rewards[self.reachable.argmax(axis=0), range(self.states)]
+            )
+            stand_ins = np.where(self.reachable.any(axis=0).reshape(-1, 1), first, scale.low)
+            rewards = (
+                stand_ins if rewards.ndim == 2 else np.where(self.reachable[..., None], rewards, stand_ins)
+            )
+        return np.broadcast_to(rewards, self.rewards.shape)
 
     @cached_property
     def digest(self) -> str:
-        arrays = [array for stage in self.transitions for array in stage.arrays()]
-        noise = (self.noise, self.noise_sd if self.noise == "gaussian" else None)
-        return digest([self.horizon, noise, self.start, self._given_rewards, *arrays])
+        arrays = [array for stage in self.given_transitions for array in stage.arrays()]
+        settings = [self.horizon, self.noise, self.noise_sd, self.declared_range]
+        return fingerprint([*settings, self.given_start, self.given_rewards, *arrays], self.origin)
 
-    def _outcome_rewards(self) -> list[Any]:
-        return [stage.outcome_rewards for stage in distinct(self.transitions) if self.noise == "outcome"]
+    def _check_arrays(self, rewards: Floats, start: Floats) -> None:
+        sizes = f"transitions has {self.states} states and {self.actions} actions"
+        if rewards.shape[-2:] != (self.states, self.actions):
+            raise InputError(f"rewards has shape {list(rewards.shape)} but {sizes}")
+        if len(start) != self.states:
+            raise InputError(f"start has {len(start)} entries but {sizes}")
+        check_distributions(start, "start")
+        require_memory(32 * self.horizon * self.states * self.actions, "solving the MDP")
+        is_huge = np.abs(rewards) > LARGEST_VALUE / self.horizon
+        refuse_where(is_huge, rewards, "rewards", "is {}; values this large would overflow")
 
-    def _check_noise(self) -> None:
-        if self.noise not in get_args(Noise):
-            raise unknown("noise", self.noise, get_args(Noise))
-        if not 0 <= self.noise_sd < np.inf:
-            raise InputError(f"noise_sd={self.noise_sd}: should be a finite number, 0 or more")
-        if self.noise != "outcome":
-            return
-        if len(self.transitions) < self.horizon or any(each is None for each in self._outcome_rewards()):
+    def _observed_range(self) -> tuple[float, float]:
+        """Of the mean rewards, or the outcomes, that some policy meets."""
+        least, greatest = math.inf, -math.inf
+        for h, states in enumerate(self.reachable):
+            met = self.rewards[h, states]
+            if self.noise == "outcome":
+                stage = self.transitions[h]
+                is_met = np.repeat(self.pairs_of(states), stage.branching()) & (stage.weights.data > 0)
+                met = np.asarray(stage.outcome_rewards)[is_met]
+            least, greatest = min(least, float(met.min())), max(greatest, float(met.max()))
+        return least, greatest
+
+    def _checked_range(self, given: Any) -> tuple[float, float]:
+        ends = as_floats(given, "reward_range", "2").tolist()
+        if len(ends) != 2 or not ends[0] < ends[1]:
+            raise InputError(f"reward_range={ends}: should be [low,high], with low below high")
+        observed = self._observed_range()
+        if not lies_within(observed, (ends[0], ends[1])):
+            raise InputError(
+                f"reward_range={ends}, but the rewards span [{observed[0]:.9g}, {observed[1]:.9g}]"
+            )
+        return ends[0], ends[1]
+
+    def _check_outcomes(self, has_outcomes: bool) -> None:
+        if len(self.transitions) < self.horizon or not has_outcomes:
             raise InputError("noise=outcome needs sparse transitions with outcome rewards at every stage")
-        for stage, rewards in zip(self.transitions, self.rewards, strict=True):
-            means = np.add.reduceat(stage.weights.data * stage.outcome_rewards, stage.weights.indptr[:-1])
-            if not np.allclose(means, rewards.ravel(), rtol=0, atol=1e-5 * np.abs(rewards).max()):
-                raise InputError("rewards are not the means of the outcome rewards")
+        for h, stage in enumerate(self.transitions):
+            terms, row_starts = stage.weights.data * stage.outcome_rewards, stage.weights.indptr[:-1]
+            means, sizes = np.add.reduceat(terms, row_starts), np.add.reduceat(np.abs(terms), row_starts)
+            is_off = (np.abs(means - self.rewards[h].ravel()) > 2e-5 * sizes).reshape(self.states, -1)
+            complaint = "is {}; rewards must be the means of the outcome rewards"
+            refuse_where(is_off & self.reachable[h, :, None], self.rewards[h], "rewards", complaint)
+
+
+def _noise_sd(noise: str, noise_sd: float | None) -> float:
+    if noise not in get_args(Noise):
+        raise unknown("noise", noise, get_args(Noise))
+    if noise_sd is None:
+        return float(noise == "gaussian")
+    if noise != "gaussian":
+        raise InputError(f"env.noise_sd={noise_sd} has no effect with noise={noise}; set env.noise=gaussian")
+    if not 0 <= noise_sd < np.inf:
+        raise InputError(f"noise_sd={noise_sd}: should be a finite number, 0 or more")
+    return float(noise_sd)
 
 
 def _horizon(transitions: Transitions, rewards: Floats, horizon: int | None) -> int:

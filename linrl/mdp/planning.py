@@ -1,14 +1,20 @@
 """Exact planning and policy evaluation by backward induction, in the MDP's own reward units."""
 
+import logging
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from linrl.arrays import Floats
+from linrl.mdp.ties import explained_by_rounding
+from linrl.rounding import typical_size
 
 if TYPE_CHECKING:
     from linrl.mdp.model import MDP
+
+NOTABLE_GAP = 1e-11
+"""Relative to a typical gap. Smaller ones are float64's own noise, as between 0.1 + 0.2 and 0.3."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,8 +22,9 @@ class Solution:
     values: Floats
     """V*, [H, S]."""
     gaps: Floats
-    """Δ_h(s,a) = V*_h(s) − Q*_h(s,a) (Papini et al., eq. 1), [H, S, A]; exactly 0 within `tolerance`."""
+    """Δ_h(s,a) = V*_h(s) − Q*_h(s,a) (Papini et al., eq. 1), [H, S, A]."""
     tolerance: float
+    """The largest gap of a reachable pair that was set to 0 because rounding could have made it."""
 
 
 def solve(mdp: "MDP") -> Solution:
@@ -26,15 +33,32 @@ def solve(mdp: "MDP") -> Solution:
 
 
 def backward_induction(mdp: "MDP") -> Solution:
-    q = np.array(mdp.rewards)
-    for h in reversed(range(mdp.horizon - 1)):
-        q[h] += mdp.transitions[h].expect(q[h + 1].max(axis=1))
-    values = q.max(axis=2)
-    # Each stage adds an independent rounding error of about precision · |Q|.
-    tolerance = float(2 * np.sqrt(mdp.horizon) * mdp.precision * max(q.max(), -q.min()))
+    # Each stage's values are kept apart from their common level, so that an offset costs no digits.
+    q, values, levels = np.array(mdp.rewards), np.empty((mdp.horizon, mdp.states)), np.empty(mdp.horizon)
+    for h in reversed(range(mdp.horizon)):
+        best_rewards = q[h, mdp.reachable[h]].max(axis=1)
+        levels[h] = np.clip(0, best_rewards.min(), best_rewards.max())
+        q[h] -= levels[h]
+        if h + 1 < mdp.horizon:
+            q[h] += mdp.transitions[h].expect(values[h + 1])
+        values[h] = q[h].max(axis=1)
     gaps = np.subtract(values[..., None], q, out=q)
-    gaps[gaps <= tolerance] = 0
-    return Solution(values, gaps, tolerance)
+    is_tie = explained_by_rounding(mdp, gaps, values)
+    lost = gaps[is_tie & mdp.reachable[..., None]]
+    gaps[is_tie] = 0
+    if len(lost):
+        _report_lost_gaps(lost, mdp, gaps)
+    return Solution(values + np.cumsum(levels[::-1])[::-1, None], gaps, float(lost.max(initial=0)))
+
+
+def _report_lost_gaps(lost: Floats, mdp: "MDP", gaps: Floats) -> None:
+    typical = typical_size(gaps[mdp.reachable]) or typical_size(mdp.rewards[mdp.reachable])
+    if lost.max() > NOTABLE_GAP * typical:
+        logging.getLogger("linrl").warning(
+            "Gaps of up to %.2g count as ties (%d of them): the input's rounding could have made them.",
+            lost.max(),
+            len(lost),
+        )
 
 
 def evaluate(mdp: "MDP", probabilities: Floats) -> Floats:

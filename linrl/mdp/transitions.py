@@ -3,18 +3,26 @@
 Pair (s, a) is row s·A + a. A stage's matrix is `weights @ measures` if factored, else `weights`.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, Self
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Self, get_args
 
 import numpy as np
 from scipy import sparse
 
-from linrl.arrays import Floats, as_floats, distinct, precision_of, refuse_where
-from linrl.errors import InputError
+from linrl.arrays import Floats, as_floats, refuse_where
+from linrl.errors import InputError, unknown
+from linrl.limits import require_memory
+from linrl.rounding import decimals_of, precision_of
+
+Axes = Literal["sas", "ass", "ssa"]
+"""The order of a dense array's last three axes: [S,A,S'], [A,S,S'] or [S,S',A]."""
 
 SUM_TOLERANCE = 1e-5
 """How far from 1 a distribution may sum: above float32's rounding, below any typed mistake."""
+SIX_DIGIT_ERROR = 5e-7
+"""A long row typed with six digits may be off by this much for each entry, if that is more."""
+EXACT_SUM = 1e-14
+"""A row whose sum is this close to 1 is not renormalised."""
 
 MAX_SIGNED_ENTRIES = 10**8
 """Factors with negative entries are multiplied out to be checked, up to this many probabilities."""
@@ -47,11 +55,41 @@ class StageTransitions:
         mass = occupancy.ravel() @ self.weights
         return mass if self.measures is None else mass @ self.measures
 
-    def branching(self) -> int:
-        """A bound on the number of next states that one pair can lead to."""
+    def row_sums(self) -> Floats:
+        """[S, A]"""
+        return self.expect(np.ones(self.states))
+
+    def normalised(self) -> "StageTransitions":
+        """With rows that sum to 1. Otherwise an offset in the rewards would leak into the gaps."""
+        sums = self.row_sums().ravel()
+        is_off = np.abs(sums - 1) > EXACT_SUM
+        if not is_off.any():
+            return self
+        divisors = np.where(is_off, sums, 1)
+        require_memory(8 * self.weights.size, "renormalising the transitions")
+        if not self.is_sparse:
+            return replace(self, weights=self.weights / divisors[:, None])
+        weights = self.weights.copy()
+        weights.data /= np.repeat(divisors, self.branching())
+        weights.indices, weights.indptr = self.weights.indices, self.weights.indptr
+        return replace(self, weights=weights)
+
+    def branching(self) -> Any:
+        """For each pair, [S·A], a bound on the number of next states that it can lead to."""
         if self.is_sparse:
-            return int(np.diff(self.weights.indptr).max())
-        return int(np.count_nonzero(self.weights, axis=1).max()) if self.measures is None else self.states
+            return np.diff(self.weights.indptr)
+        if self.measures is None:
+            return np.count_nonzero(self.weights, axis=1)
+        return np.broadcast_to(self.states, len(self.weights))
+
+    def probabilities(self, pairs: Any = None) -> list[Floats]:
+        """The stored numbers behind all pairs, or behind those that the flags `pairs` [S·A] choose."""
+        weights = self.weights if pairs is None or pairs.all() else self.weights[pairs]
+        if self.is_sparse:
+            return [weights.data]
+        if self.measures is None:
+            return [weights]
+        return [weights, self.measures if weights is self.weights else self.measures[weights.any(axis=0)]]
 
     def arrays(self) -> list[Any]:
         weights = self.weights
@@ -65,20 +103,30 @@ class Transitions:
 
     stages: tuple[StageTransitions, ...]
     shared: bool
+    other_axes: tuple[Axes, ...] = ()
+    """Orders in which the array, given without `axes`, would be other transitions."""
 
     @classmethod
-    def dense(cls, probabilities: Any) -> Self:
-        """From an array [H, S, A, S] or [S, A, S]."""
-        array = as_floats(probabilities, "transitions", "H,S,A,S", "S,A,S")
-        if array.shape[-3] != array.shape[-1]:
-            looks_like_toolbox = array.shape[-2] == array.shape[-1]
-            hint = "; this looks like [A,S,S] order: swap the first two of those axes" * looks_like_toolbox
-            raise InputError(
-                f"transitions has shape {list(array.shape)}; expected [H,S,A,S] or [S,A,S]{hint}"
-            )
-        check_distributions(array, "transitions")
+    def dense(cls, probabilities: Any, axes: Axes | None = None) -> Self:
+        """From an array [H, S, A, S] or [S, A, S], or with its last three axes in the order `axes`."""
+        given = as_floats(probabilities, "transitions", "H,S,A,S", "S,A,S")
+        if axes not in (None, *get_args(Axes)):
+            raise unknown("axes", axes, get_args(Axes))
+        array = in_sas_order(given, axes or "sas")
+        others = [] if axes else [order for order in get_args(Axes)[1:] if _is_other_reading(given, order)]
+        try:
+            if array.shape[-3] != array.shape[-1]:
+                expected = ",".join((axes or "sas").upper())
+                raise InputError(
+                    f"transitions has shape {list(given.shape)}; expected [H,{expected}] or [{expected}]"
+                )
+            check_distributions(array, "transitions")
+        except InputError as error:
+            hints = [f"; if it is in {axes_text(order)} order, set env.axes={order}" for order in others]
+            raise InputError(f"{error}{''.join(hints)}") from None
         states, actions = array.shape[-3:-1]
-        return cls(tuple(map(StageTransitions, array.reshape(-1, states * actions, states))), array.ndim == 3)
+        stages = np.ascontiguousarray(array).reshape(-1, states * actions, states)
+        return cls(tuple(map(StageTransitions, stages)), array.ndim == 3, tuple(others))
 
     @classmethod
     def factored(cls, features: Any, measures: Any) -> Self:
@@ -99,7 +147,7 @@ class Transitions:
                 )
                 refuse_where(phi < 0, phi, "phi", complaint)
                 refuse_where(mu < 0, mu, "mu", complaint)
-            return cls.dense(_multiply_out(phi, mu))
+            return cls.dense(_multiply_out(phi, mu), "sas")
         lefts, rights = list(phi.reshape(-1, states * actions, dim)), list(mu.reshape(-1, dim, states))
         stages = tuple(StageTransitions(lefts[h % len(lefts)], rights[h % len(rights)]) for h in range(count))
         return cls(stages, shared)._with_checked_sums()
@@ -120,25 +168,46 @@ class Transitions:
     def _with_checked_sums(self) -> Self:
         if len({(stage.weights.shape[0], stage.states) for stage in self.stages}) != 1:
             raise InputError("transitions must have the same states and actions at every stage")
-        sums = np.stack([stage.expect(np.ones(stage.states)) for stage in self.stages])
-        _check_sums(sums[0] if self.shared else sums, "transitions")
+        sums = np.stack([stage.row_sums() for stage in self.stages])
+        sums = sums[0] if self.shared else sums
+        entries = [array for stage in self.stages for array in stage.probabilities()]
+        row_length = max(stage.branching().max() for stage in self.stages)
+        refuse_where(_is_off(sums, entries, row_length), sums, "transitions", _BAD_SUM)
         return self
+
+
+_BAD_SUM = "sums to {}; probabilities must sum to 1"
+
+
+def in_sas_order(array: Floats, axes: str) -> Floats:
+    return np.moveaxis(array, axes.index("a") - 3, -2)
+
+
+def axes_text(axes: str) -> str:
+    return f"[{','.join(axes.upper())}]"
 
 
 def check_distributions(array: Floats, name: str) -> None:
     if array.min() < 0:
         refuse_where(array < 0, array, name, "is {}; a probability cannot be negative")
-    _check_sums(np.asarray(array.sum(axis=-1)), name)
+    sums = np.asarray(array.sum(axis=-1))
+    refuse_where(_is_off(sums, [array], array.shape[-1]), sums, name, _BAD_SUM)
 
 
-def sum_error(stages: Sequence[StageTransitions]) -> float:
-    """How far the rows are from summing to 1."""
-    errors = (np.abs(stage.expect(np.ones(stage.states)) - 1).max() for stage in distinct(stages))
-    return float(max(errors, default=0.0))
+def _is_off(sums: Floats, entries: list[Floats], row_length: int) -> Any:
+    """Which sums are further from 1 than the rounding of `entries` can explain."""
+    errors = np.abs(sums - 1)
+    if errors.max() > SUM_TOLERANCE and all(decimals_of(array).digits for array in entries):
+        # Only long rows need more room, and so a slip in a short one is still caught.
+        return errors > max(SUM_TOLERANCE, SIX_DIGIT_ERROR * row_length)
+    return errors > SUM_TOLERANCE
 
 
-def _check_sums(sums: Floats, name: str) -> None:
-    refuse_where(np.abs(sums - 1) > SUM_TOLERANCE, sums, name, "sums to {}; probabilities must sum to 1")
+def _is_other_reading(given: Floats, axes: Axes) -> bool:
+    array = in_sas_order(given, axes)
+    if array.shape[-3] != array.shape[-1] or np.array_equal(array, given):
+        return False
+    return not _is_off(array.sum(axis=-1), [array], array.shape[-1]).any()
 
 
 def _multiply_out(phi: Floats, mu: Floats) -> Floats:
@@ -150,7 +219,8 @@ def _multiply_out(phi: Floats, mu: Floats) -> Floats:
 
 
 def _sparse_stage(matrix: Any, outcome_rewards: Any, stage: tuple[int, ...]) -> StageTransitions:
-    weights = sparse.csr_array(matrix, dtype=np.float64)
+    # SciPy sorts a matrix in place, even to read it, so nothing may be shared with the caller's.
+    weights = sparse.csr_array(matrix, dtype=np.float64, copy=True)
     pairs, states = weights.shape
     if states == 0 or pairs == 0 or pairs % states:
         raise InputError(f"sparse transitions have shape {[pairs, states]}; expected [S·A,S]")

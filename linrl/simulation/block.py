@@ -38,7 +38,7 @@ class Block:
         self.arena = Arena(seeds, dry)
         self.agent = job.algorithm.agent(job.problem, self.arena, seeded_stream(self.arena, AGENT_STREAM))
         stream = seeded_stream(self.arena, ENVIRONMENT_STREAM)
-        self.world = new_world(job.environment.mdp, self.arena, stream, self.agent.policy)
+        self.world = new_world(job.environment.mdp, job.reward_scale, self.arena, stream, self.agent.policy)
         self.done = 0
         self.seconds = 0.0
         """CPU time spent in the episode loop."""

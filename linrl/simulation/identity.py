@@ -43,7 +43,7 @@ def describe(job: Job, record_every: int = 1) -> dict[str, Any]:
             "knows_rewards": algorithm.knows_rewards,
             "changed": changed,
         },
-        "reward_range": list(job.environment.mdp.reward_range),
+        "reward_range": [job.reward_scale.shift, job.reward_scale.shift + job.reward_scale.unit],
         "versions": _versions(),
         "config": config,
     }

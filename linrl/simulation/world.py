@@ -12,7 +12,7 @@ from linrl.agents.base import Trajectory
 from linrl.arrays import map_distinct
 from linrl.lanes import Arena, Lanes, Stream, Table, any_lane, kernel, nested, shared, where
 from linrl.mdp import MDP, solve
-from linrl.mdp.model import Noise
+from linrl.mdp.rewards import Noise, RewardScale
 from linrl.simulation.dynamics import Dynamics, new_dynamics, step_past
 
 BERNOULLI, GAUSSIAN, NOISELESS, OUTCOME = range(len(get_args(Noise)))
@@ -37,11 +37,14 @@ class World(NamedTuple):
     dynamics: Dynamics
     start: Table
     rewards: Table
-    """Means in the learner's units, [H, S·A]"""
+    """Means in the learner's units, or with Bernoulli noise the chances of success, [H, S·A]"""
     outcome_rewards: Table
     gaps: Table
     noise: int
     noise_sd: float
+    failure: float
+    success: float
+    """The two values of a Bernoulli reward"""
     stream: Stream
     trajectory: Trajectory
     scored: Table
@@ -68,7 +71,7 @@ class World(NamedTuple):
             if self.noise == GAUSSIAN:
                 reward += self.noise_sd * self.stream.normal(True)
             elif self.noise == BERNOULLI:
-                reward = where(self.stream.uniform(True) < reward, 1.0, 0.0)
+                reward = where(self.stream.uniform(True) < reward, self.success, self.failure)
             if h + 1 < len(states) or self.noise == OUTCOME:
                 next_state, entry = self.dynamics.draw(h, pair, self.stream.uniform(True))
                 if h + 1 < len(states):
@@ -98,17 +101,21 @@ class World(NamedTuple):
         regret[row] = self.regret_to_go[0, self.trajectory.states[0]]
 
 
-def new_world(mdp: MDP, arena: Arena, stream: Stream, policy: Any) -> World:
+def new_world(mdp: MDP, scale: RewardScale, arena: Arena, stream: Stream, policy: Any) -> World:
     horizon = mdp.horizon
     outcomes = [stage.outcome_rewards if mdp.noise == "outcome" else np.empty(0) for stage in mdp.transitions]
+    table_scale = RewardScale.shifted(*mdp.reward_range) if mdp.noise == "bernoulli" else scale
+    failure, success = scale.apply(np.array(mdp.reward_range)).tolist()
     return World(
         dynamics=new_dynamics(mdp, arena),
         start=shared(mdp.start),
-        rewards=shared(mdp.learner_rewards.reshape(horizon, -1)),
-        outcome_rewards=nested(map_distinct(lambda each: shared(mdp.to_learner_units(each)), outcomes)),
+        rewards=shared(mdp.scaled_rewards(table_scale).reshape(horizon, -1)),
+        outcome_rewards=nested(map_distinct(lambda each: shared(scale.apply(each)), outcomes)),
         gaps=shared(solve(mdp).gaps.reshape(horizon, -1)),
         noise=get_args(Noise).index(mdp.noise),
-        noise_sd=mdp.noise_sd,
+        noise_sd=mdp.noise_sd / scale.unit,
+        failure=failure,
+        success=success,
         stream=stream,
         trajectory=Trajectory(
             arena.zeros(horizon, dtype=np.int64), arena.zeros(horizon, dtype=np.int64), arena.zeros(horizon)

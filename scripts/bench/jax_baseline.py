@@ -132,7 +132,7 @@ def _arrays(job: Job) -> dict[str, Any]:
             stage.weights.cumsum(axis=1) if stage.measures is None else stage.measures.T.cumsum(axis=0)
             for stage in stages
         ],
-        "rewards": list(mdp.learner_rewards.reshape(mdp.horizon, pairs)),
+        "rewards": list(mdp.rewards.reshape(mdp.horizon, pairs)),
         "gaps": list(solve(mdp).gaps.reshape(mdp.horizon, pairs)),
         "start": np.cumsum(mdp.start),
     }

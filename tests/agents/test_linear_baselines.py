@@ -10,7 +10,7 @@ from linrl.features import OneHot
 from linrl.simulation.block import Block
 from tests import baseline_oracles, oracle
 from tests.baseline_oracles import assert_greedy
-from tests.problems import job_on, random_arrays, random_features, record
+from tests.problems import job_on, known_rewards, random_arrays, random_features, record
 
 
 @st.composite
@@ -19,7 +19,7 @@ def problems(draw):
     rng = np.random.default_rng(draw(st.integers(0, 10**6)))
     sizes = draw(st.tuples(st.integers(1, 5), st.integers(1, 3), st.integers(1, 3)))
     arrays = random_arrays(rng, *sizes)
-    mdp = MDP(*arrays)
+    mdp = MDP(*arrays, noise="bernoulli")
     dense = random_features(rng, mdp)
     rep = draw(
         st.sampled_from(
@@ -76,10 +76,10 @@ def test_rare_switching_plans_as_lsvi_ucb_exactly_when_a_determinant_has_grown(p
     st.sampled_from(["paper", 0.5]),
 )
 def test_lsvi_ucb_plus_plus_matches_the_literal_algorithm(problem, c_beta, kappa, lam):
-    (_, rewards, _), mdp, rep, features = problem
+    _, mdp, rep, features = problem
     job = job_on(mdp, load_algorithm("lsvi_ucb_plus_plus", kappa=kappa, regularization=lam), rep, c_beta, 50)
     episodes, block = record(job, lane=6), Block(job, range(8))
-    literal = baseline_oracles.lsvi_ucb_plus_plus(features, rewards, episodes, c_beta, kappa, lam)
+    literal = baseline_oracles.lsvi_ucb_plus_plus(features, known_rewards(job), episodes, c_beta, kappa, lam)
     for episode, (upper, lower, weights) in zip(episodes, literal, strict=True):
         block.advance(1)
         assert_greedy(episode.policy, upper)

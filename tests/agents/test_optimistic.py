@@ -23,12 +23,14 @@ from tests.problems import job_on, random_arrays, random_features, record
     regularization=st.sampled_from([1.0, 0.3, 1e-5]),
     c_beta=st.sampled_from([0.0, 0.02, 0.5]),
     noise=st.sampled_from(["bernoulli", "gaussian", "none"]),
+    offset=st.sampled_from([0, -0.5, -2]),
 )
 def test_every_action_and_regret_match_the_literal_algorithm(
-    seed, sizes, kinds, radius, regularization, c_beta, noise
+    seed, sizes, kinds, radius, regularization, c_beta, noise, offset
 ):
     rng = np.random.default_rng(seed)
     transitions, rewards, start = random_arrays(rng, *sizes)
+    rewards += offset
     mdp = MDP(transitions, rewards, start, noise=noise)
     offered = {
         "dense": random_features(rng, mdp),
@@ -49,7 +51,7 @@ def test_every_action_and_regret_match_the_literal_algorithm(
             else (oracle.appendix_g, {"episodes": 30})
         )
         beta = partial(formula, c_beta, horizon=mdp.horizon, candidates=len(reps), **last)
-        q = oracle.lsvi_leader_q(features, episodes[:k], beta, regularization)
+        q = oracle.lsvi_leader_q(features, episodes[:k], beta, regularization, job.problem.reward_range[1])
         chosen = np.take_along_axis(q, episode.policy[..., None], axis=2)[..., 0]
         np.testing.assert_allclose(chosen, q.max(axis=2), rtol=1e-8, atol=1e-8)
         assert (episode.actions == episode.policy[range(mdp.horizon), episode.states]).all()

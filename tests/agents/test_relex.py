@@ -3,13 +3,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from linrl import MDP, Environment, InputError, load_algorithm, make_job, one_hot, simulate
-from tests.problems import random_arrays, random_features, random_mdp, record
+from linrl import Environment, InputError, load_algorithm, make_job, one_hot, simulate
+from tests.problems import known_rewards, random_features, random_mdp, record
 
 CONSTANTS = {"c_m": 0.7, "c_phi": 3.0, "c_psi": 1.3, "c_psi_prime": 0.4}
 
 
-def algorithm_1(features, psi, rewards, history, radius, reward_radius, regularization):
+def algorithm_1(features, psi, reachable, rewards, history, radius, reward_radius, regularization):
     """Zhang et al.'s Q, [H, S, A], with M̂ formed from the whole history. `rewards` is None if estimated."""
     horizon = len(features[0])
     k_inverse = np.linalg.inv(psi.T @ psi)
@@ -33,7 +33,7 @@ def algorithm_1(features, psi, rewards, history, radius, reward_radius, regulari
                 r = rewards[h]
             bounds.append(r + phi @ m @ psi.T @ v + radius(d) * width)
         q.insert(0, np.min(bounds, axis=0))
-        v = np.minimum(q[0].max(axis=1), horizon)
+        v = np.minimum(q[0].max(axis=1), horizon) * reachable[h]
     return np.array(q)
 
 
@@ -52,7 +52,7 @@ def test_every_action_matches_algorithm_1(
 ):
     rng = np.random.default_rng(seed)
     states, _, horizon = sizes
-    mdp = MDP(*random_arrays(rng, *sizes))
+    mdp = random_mdp(rng, *sizes)
     reps = [random_features(rng, mdp, "a"), one_hot(mdp), random_features(rng, mdp, "b")][:candidates]
     psi = rng.normal(size=(states, min(psi_dim, states))) if psi_dim else None
     algorithm = load_algorithm(
@@ -72,7 +72,8 @@ def test_every_action_matches_algorithm_1(
         q = algorithm_1(
             features,
             np.eye(states) if psi is None else psi,
-            mdp.rewards if known else None,
+            mdp.reachable,
+            known_rewards(job) if known else None,
             episodes[: k - 1],
             lambda d: c_psi * horizon * np.sqrt(c_beta**2 * c_sum**2 * d * log),  # noqa: B023
             lambda d: c_beta * np.sqrt(d * log),  # noqa: B023
@@ -110,8 +111,8 @@ def test_results_say_who_was_given_the_rewards(cli):
     [(np.ones((3, 2)), "not invertible"), (np.eye(4), "4 rows"), (np.full((3, 1), np.nan), "finite")],
 )
 def test_unusable_next_state_features_are_refused(psi, complaint):
-    environment = Environment(random_mdp(np.random.default_rng(0), 3, 2, 2), next_state_features=psi)
     with pytest.raises(InputError, match=complaint):
+        environment = Environment(random_mdp(np.random.default_rng(0), 3, 2, 2), next_state_features=psi)
         simulate(make_job(environment, "relex", c_beta=0.1, episodes=1), 2)
 
 

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from linrl import MDP, load_algorithm, make_job, simulate
 from linrl.simulation.block import Block
 from tests.baseline_oracles import assert_greedy, ucbvi_q
-from tests.problems import job_on, random_arrays, record
+from tests.problems import job_on, known_rewards, random_arrays, record
 
 
 @given(
@@ -21,11 +21,13 @@ def test_values_and_actions_match_the_literal_algorithm(seed, sizes, bonus, know
     algorithm = load_algorithm(
         "ucbvi", bonus=bonus, constants="paper", rewards="known" if known else "estimated", monotone=monotone
     )
-    job = job_on(MDP(transitions, rewards, start), algorithm, None, c_beta)
+    job = job_on(MDP(transitions, rewards, start, noise="bernoulli"), algorithm, None, c_beta)
     episodes, block = record(job, lane=3), Block(job, range(8))
     q = cap = np.full(rewards.shape, float(len(rewards)))
     for k, episode in enumerate(episodes):
-        q = ucbvi_q(episodes[:k], q if monotone else cap, rewards if known else None, c_beta, bonus, 40)
+        q = ucbvi_q(
+            episodes[:k], q if monotone else cap, known_rewards(job) if known else None, c_beta, bonus, 40
+        )
         assert_greedy(episode.policy, q)
         block.advance(1)
         np.testing.assert_allclose(

@@ -18,11 +18,12 @@ def conditions(transitions, rewards, start, stages):
         table = np.dstack([rewards[h], transitions[h] * (h + 1 < horizon)])
         optimal = [(s, q[h, s].argmax()) for s in range(states) if rho[s] > 0]
         best = [phi[pair] for pair in optimal]
-        flat, flat_table = phi.reshape(states * actions, -1), table.reshape(states * actions, -1)
+        flat = phi.reshape(states * actions, -1)
         eigenvalues = np.linalg.eigvalsh(sum(rho[s] * np.outer(phi[s, a], phi[s, a]) for s, a in optimal))
         found.append(
             {
-                "low_rank": rank(np.hstack([flat, flat_table])) == rank(flat),
+                "low_rank": rank(np.vstack(np.dstack([phi, table])[reachable]))
+                == rank(np.vstack(phi[reachable])),
                 "covered": np.reshape([rank([*best, row]) == rank(best) for row in flat], (states, actions)),
                 "reachable": reachable,
                 "lambda_plus": min(eigenvalues[eigenvalues > 1e-12], default=None),

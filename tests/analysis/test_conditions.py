@@ -176,11 +176,11 @@ def test_the_witness_against_closure_is_one(declared):
     assert np.linalg.lstsq(stages[0].reshape(4, 2), backup.ravel())[1] > 1e-6
 
 
-def test_features_are_judged_on_the_rewards_that_a_learner_sees():
+def test_features_are_judged_on_the_rewards_as_given():
     rewards = np.array([[2.0, 5.0, 3.0]])
     mdp = MDP(np.ones((1, 3, 1)), rewards, [1], 1)
-    assert not judged(mdp, [rewards[..., None]])["low_rank"]
-    assert judged(mdp, [rewards[..., None] - 2])["low_rank"]
+    assert judged(mdp, [rewards[..., None]])["low_rank"]
+    assert not judged(mdp, [rewards[..., None] - 2])["low_rank"]
     assert run_analysis(mdp).to_dict()["gap_min"] == 2
 
 

@@ -53,7 +53,7 @@ def test_verdicts_on_the_example(algo, reps, guarantee, words):
     assert not verdict.impossible and (verdict.critical_episode is not None) == (guarantee == "constant")
 
 
-def test_thm_5_needs_unit_gaussian_noise_unknown_rewards_and_one_representation():
+def test_thm_5_needs_gaussian_noise_unknown_rewards_and_one_representation():
     analysis = run_analysis(load_environment("two_stage", noise="gaussian"), ["phi1", "phi2", "phi3"])
     ruled_out = {(algo, *reps) for algo, reps, verdict in analysis.verdicts if verdict.impossible}
     assert ruled_out == {(algo, rep) for algo in ("lsvi_ucb", "eleanor") for rep in ("phi2", "phi3")}
@@ -115,7 +115,11 @@ def test_ties_void_the_theorems_unless_they_are_copies_or_unreachable():
     tied = bandit([[[0.8, 0], [0.8, 0.5], [0.4, 0.3]]])
     assert tied.representations["f"].unisoft_by_stage == [True]  # Neither tied action would do alone.
     assert tied.verdict("lsvi_ucb").guarantee == "sublinear" and "Asm 3" in str(tied.verdict("eleanor"))
-    assert tied.verdict("relex").guarantee == "none" and "not unique" in str(tied)
+    assert "not unique" in str(tied)
+    assert tied.verdict("matrix_rl").guarantee == "sublinear"
+    assert tied.verdict("matrix_rl").bounds == {
+        "worst case (Zhang Sec. 2)": pytest.approx(0.8 * 2 * sqrt(30_000))
+    }
 
 
 def test_ties_between_different_transitions_are_counted():
@@ -136,12 +140,6 @@ def test_degenerate_problems_give_valid_json_and_text(features, start):
     analysis = bandit(features, start)
     json.dumps(analysis.to_dict(), allow_nan=False)
     assert "nan" not in str(analysis) and analysis.verdict("lsvi_ucb").guarantee == "constant"
-
-
-def test_large_norms_are_named():
-    scaled = Representation("big", [3 * stage for stage in load_representation(EXAMPLE, "phi1").stages])
-    verdict = run_analysis(EXAMPLE, scaled).verdict("lsvi_ucb")
-    assert verdict.guarantee == "constant" and "norms above" in verdict.reason
 
 
 def test_stage_list():

@@ -25,7 +25,7 @@ def literal_plan(job, history):
                 moment += phi[past.states[h], past.actions[h]] * (later + past.rewards[h] * (not known))
             beta = radius.scale[h, j] * np.sqrt(radius.log_term[h, j] + np.log(episode) * radius.grows)
             bonuses.append(beta * np.sqrt(np.einsum("sai,ij,saj->sa", phi, inverse, phi)))
-            uppers.append(phi @ inverse @ moment + bonuses[-1] + known * mdp.learner_rewards[h])
+            uppers.append(phi @ inverse @ moment + bonuses[-1] + (job.problem.rewards[h] if known else 0))
         values = np.minimum(np.min(uppers, axis=0).max(axis=1), mdp.horizon)
         found.insert(0, (uppers, bonuses, values))
     return map(np.array, zip(*found, strict=True))
@@ -56,8 +56,8 @@ def lemma7(mdp, phi, matrix, h):
 def test_the_tables_agree_with_a_literal_computation(algo, seeds, tmp_path):
     rng = np.random.default_rng(3)
     transitions, rewards, _ = random_arrays(rng, 3, 2, 3)
-    mdp = MDP(transitions, 4 * rewards - 1, [0.5, 0.5, 0])
-    seen = MDP(transitions, mdp.learner_rewards, mdp.start)
+    mdp = MDP(transitions, 4 * rewards, [0.5, 0.5, 0], reward_range=[0, 4])
+    seen = MDP(transitions, rewards, mdp.start)
     dense = random_features(rng, mdp)
     reps = [dense, one_hot(mdp), linrl.Representation("copy", dense.stages)]
     job, play, truth = job_on(mdp, algo, reps, 0.03, 30), optimal_play(seen), linrl.solve(seen)
@@ -154,7 +154,7 @@ def test_many_pairs_or_none_to_choose_from_can_be_drawn(states, actions, episode
 
 def test_large_problems_record_a_bounded_number_of_rows():
     environment = linrl.load_environment("simplex", states=1000)
-    reference = Reference(environment.mdp, [one_hot(environment.mdp)])
+    reference = Reference(environment.mdp, [one_hot(environment.mdp)], make_job(environment).reward_scale)
     assert sum(map(len, reference.mapped)) == 2000
     (geometry,) = reference.geometry[0]
     assert len(geometry.orders) <= 17 and geometry.slopes[geometry.orders == 3000] == pytest.approx([1e-3])

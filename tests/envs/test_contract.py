@@ -48,7 +48,7 @@ def test_representations_are_realizable(environment):
             continue
         values = np.zeros((mdp.states, 50))
         for h in reversed(range(mdp.horizon)):
-            backups = mdp.learner_rewards[h][..., None] + dense_transitions(mdp, h) @ values
+            backups = mdp.rewards[h][..., None] + dense_transitions(mdp, h) @ values
             assert residual(rep.dense(h), backups) < 1e-12, name
             values = (rep.dense(h) @ rng.normal(size=(rep.dims[h], 50))).max(axis=1)
 

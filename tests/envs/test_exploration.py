@@ -4,7 +4,7 @@ import pytest
 from linrl import MDP, load_environment, load_representation, make_job
 
 
-@pytest.mark.parametrize(("low", "high", "expected"), [(0, 0.6, 0.1), (-10, 30, 0.17), (0, 0, 0.00042)])
+@pytest.mark.parametrize(("low", "high", "expected"), [(0, 0.6, 0.17), (-10, 30, 0.17), (0, 0, 0.00042)])
 def test_a_bare_mdp_gets_its_value_in_learner_units_over_three_times_its_size(low, high, expected):
     assert make_job(MDP(np.ones((1, 2, 1)), [[low, high]], [1], horizon=4)).c_beta == expected
 

@@ -79,7 +79,8 @@ def test_what_people_really_have_is_read_as_it_is():
     wide = load(
         transitions=rows, rewards=np.ones((1000, 2), np.int8), start=np.eye(1000, dtype=bool)[0], horizon=2
     )
-    np.testing.assert_array_equal(wide.mdp.transitions[0].weights, rows.reshape(2000, 1000))
+    rows = rows.reshape(2000, 1000).astype(float)
+    np.testing.assert_allclose(wide.mdp.transitions[0].weights, rows / rows.sum(axis=1)[:, None], rtol=1e-13)
     integers = load(**good(transitions=np.eye(3, dtype=int)[[[1, 2]] * 3], rewards=[[0, 0], [-5, 0], [7, 0]]))
     assert (solve(integers.mdp).values[0, 0], integers.mdp.reward_range) == (14, (-5, 7))
 
@@ -96,7 +97,7 @@ def test_what_people_really_have_is_read_as_it_is():
         ({"start": 0}, ["start has shape []"]),
         ({"start": None}, ["expected start too"]),
         ({"rewards": np.zeros((2, 3))}, ["rewards has shape [2, 3]", "3 states and 2 actions"]),
-        ({"rewards": np.zeros((3, 2, 3))}, ["looks like [S,A,S]"]),
+        ({"rewards": np.zeros((3, 2, 4)), "reward_axes": "sas"}, ["[3, 2, 4], which is not [S,A,S]"]),
         ({"rewards": np.zeros((5, 3, 2))}, ["horizon is 4", "5 stages"]),
         ({"rewards": np.full((3, 2), "a")}, ["rewards holds <U1"]),
         ({"transitions": good()["transitions"].swapaxes(0, 1)}, ["[2, 3, 3]", "[A,S,S]"]),

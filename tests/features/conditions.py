@@ -11,7 +11,7 @@ def dense_transitions(mdp, h):
 
 def model_rows(mdp, h):
     """T_h, [S, A, 1 + S]; at the last stage the reward alone."""
-    rewards = mdp.learner_rewards[h][..., None]
+    rewards = mdp.rewards[h][..., None]
     return rewards if h == mdp.horizon - 1 else np.concatenate([rewards, dense_transitions(mdp, h)], axis=2)
 
 

@@ -2,13 +2,14 @@ import numpy as np
 import pytest
 
 from linrl import load_environment, load_representation, make_job, simulate, sweep_jobs
+from linrl.arrays import digest
 from linrl.features import transforms
 
 
 def test_nested_recipes_on_the_command_line_build_phi3():
     (job,) = sweep_jobs(["reps=[phi3,{split:{derank:phi1},stages:[1]},{pad:phi1,extra:1,name:wide}]"])
     named, inline, wide = job.representations
-    assert inline.digest == named.digest
+    assert digest(inline.stages) == digest(named.stages)
     assert (inline.name, wide.name, wide.dims) == ("phi1.derank.split@1", "wide", (3, 3))
 
 
@@ -51,7 +52,7 @@ def test_the_three_triples_of_figure_1_agree_seed_by_seed():
     [
         ("reps={derenk:phi1}", ["unknown transform 'derenk'", "derank"]),
         ("reps={derank:phi9}", ["unknown representation 'phi9'"]),
-        ("reps={derank:phi1,stage:2}", ["'stage'", "stages, name"]),
+        ("reps={derank:phi1,stage:2}", ["'stage'", "stages, h, name"]),
         ("reps={derank:phi1,split:phi1}", ["nest them"]),
         ("reps={pad:phi1}", ["pad needs the option extra"]),
         ("reps={pad:phi1,extra:many}", ["pad of phi1", "extra='many'"]),

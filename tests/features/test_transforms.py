@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from linrl import MDP, InputError, Representation, load_environment, load_representation, one_hot, solve
+from linrl.arrays import digest
 from linrl.features import OneHot
 from linrl.features import transforms as t
 from tests.features.conditions import covered, low_rank_residuals, model_rows, residual, unisoft_by_stage
@@ -65,7 +66,19 @@ def test_the_example_is_derived_as_the_paper_prints_it(name, stages, unisoft):
 
 
 def test_derank_finds_the_stage_by_itself():
-    assert t.derank(PHI1, EXAMPLE.mdp).digest == load_representation(EXAMPLE, "phi2").digest
+    assert digest(t.derank(PHI1, EXAMPLE.mdp).stages) == digest(load_representation(EXAMPLE, "phi2").stages)
+
+
+def test_h_counts_from_0_as_in_dense_and_stages_from_1():
+    assert t.pad(PHI1, 1, h=1).dims == t.pad(PHI1, 1, stages=2).dims == (2, 3)
+    assert t.pad(PHI1, 1, h=1).dense(1).shape[2] == 3
+    for options, words in (
+        ({"stages": 0}, "use h"),
+        ({"h": -1}, "from 0"),
+        ({"h": 0, "stages": 1}, "either"),
+    ):
+        with pytest.raises(InputError, match=words):
+            t.pad(PHI1, 1, **options)
 
 
 @given(problems())
@@ -124,7 +137,7 @@ def test_coordinates_take_the_promised_values():
 
 def test_combining_phi2_and_phi4_gives_phi1_back():
     both = [load_representation(EXAMPLE, name) for name in ("phi2", "phi4")]
-    assert t.combine(both).digest == t.combine(both[::-1], stages=1).digest == PHI1.digest
+    assert digest(t.combine(both).stages) == digest(t.combine(both[::-1], stages=1).stages) == PHI1.digest
 
 
 @given(problems())

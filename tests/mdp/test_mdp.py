@@ -42,9 +42,9 @@ def test_rounding_of_the_input_is_not_a_gap(convert):
     assert gaps[gaps > 0] == pytest.approx([0.001], rel=1e-4)
 
 
-def test_rewards_that_leave_the_unit_interval_only_by_rounding_are_not_rescaled():
-    assert MDP(np.ones((1, 2, 1)), [[0.5, 1 + 2e-16]], [1], 1).reward_range == (0, 1)
-    assert MDP(np.ones((1, 2, 1)), [[0.5, 1.5]], [1], 1).learner_rewards.tolist() == [[[0, 1]]]
+def test_bernoulli_rewards_that_leave_the_unit_interval_only_by_rounding_are_not_rescaled():
+    assert MDP(np.ones((1, 2, 1)), [[0.5, 1 + 2e-16]], [1], 1, "bernoulli").reward_range == (0, 1)
+    assert MDP(np.ones((1, 2, 1)), [[-1e-9, 0]], [1], 1, "bernoulli").reward_range == (-1e-9, 0)
 
 
 UNIFORM = np.full((3, 2, 3), 1 / 3)

@@ -81,7 +81,7 @@ def test_files_read_back_exactly_and_the_summary_matches_them(tmp_path):
         summary.ci_high - summary["mean"], 2.776445 * summary.sd / np.sqrt(5), atol=1e-4
     )
     record = json.loads((folder.path / "run.json").read_text())
-    assert (record["format_version"], record["simulated_episodes"]) == (1, 12_500)
+    assert (record["format_version"], record["simulated_episodes"]) == (2, 12_500)
     assert record["simulation_seconds"] > 0
     assert not list((folder.path / ".partial").iterdir())
 
@@ -108,6 +108,7 @@ def test_whatever_can_alter_a_curve_gets_a_folder_of_its_own(monkeypatch):
     transitions = mdp.transitions[0].weights.reshape(2, 2, 2)
 
     def with_mdp(transitions=transitions[None], rewards=mdp.rewards, start=mdp.start, **options):
+        options = {"noise": "bernoulli", "reward_range": [0, 1]} | options
         return replace(
             job, environment=replace(job.environment, mdp=MDP(transitions, rewards, start, **options))
         )
@@ -123,6 +124,7 @@ def test_whatever_can_alter_a_curve_gets_a_folder_of_its_own(monkeypatch):
         with_mdp(rewards=mdp.rewards * 0.99),
         with_mdp(start=[0.4, 0.6]),
         with_mdp(noise="none"),
+        with_mdp(reward_range=[0, 2]),
         with_mdp(noise="gaussian"),
         with_mdp(noise="gaussian", noise_sd=0.5),
     ]

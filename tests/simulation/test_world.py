@@ -41,7 +41,7 @@ def test_dense_factored_and_sparse_transitions_give_one_curve(seed, states, acti
 @pytest.mark.parametrize("noise", ["bernoulli", "gaussian", "none"])
 def test_draws_follow_the_model(noise):
     transitions, start = np.array([[[0.2, 0, 0.8]], [[0, 1, 0]], [[0.5, 0.5, 0]]]), np.array([0.3, 0, 0.7])
-    mdp = MDP(transitions, np.full((3, 1), 0.3), start, horizon=2, noise=noise, noise_sd=2)
+    mdp = MDP(transitions, np.full((3, 1), 0.3), start, 2, noise, 2 if noise == "gaussian" else None, [0, 1])
     episodes = record(job_on(mdp, "lsvi_ucb", "one_hot", episodes=4000))
     paths = np.bincount([3 * each.states[0] + each.states[1] for each in episodes], minlength=9)
     expected = 4000 * (start[:, None] * transitions[:, 0]).ravel()
@@ -59,7 +59,7 @@ def test_draws_follow_the_model(noise):
 
 def test_algorithms_meet_the_same_random_numbers():
     # Actions change nothing here, so learners that break ties differently must see the same episodes.
-    mdp = MDP(np.full((3, 4, 3), 1 / 3), np.full((3, 4), 0.5), np.full(3, 1 / 3), horizon=3)
+    mdp = MDP(np.full((3, 4, 3), 1 / 3), np.full((3, 4), 0.5), np.full(3, 1 / 3), 3, "bernoulli")
     features = random_features(np.random.default_rng(0), mdp)
     first, second = (record(job_on(mdp, "lsvi_ucb", rep)) for rep in ("one_hot", features))
     assert any((a.actions != b.actions).any() for a, b in zip(first, second, strict=True))

@@ -1,6 +1,6 @@
 """Transforms: each takes representations and returns a new one. See docs/representations.md.
 
-All take `stages`, one or a list counted from 1, and `name`. States and actions are indices from 0.
+All take `name`, and either `stages`, counted from 1, or `h`, counted from 0 as in `rep.dense(h)`.
 """
 
 from linrl.features.transforms.assemble import combine, concatenate, one_hot

@@ -13,6 +13,7 @@ from linrl.errors import InputError
 from linrl.features.representation import Representation, StageFeatures
 from linrl.mdp import MDP
 from linrl.settings import is_integer
+from linrl.sources import code_digest
 
 Stages: TypeAlias = int | Sequence[int] | None
 Changes: TypeAlias = Mapping[int, StageFeatures]
@@ -26,24 +27,46 @@ def transform(keeps_span: bool = False) -> Callable[[Callable[..., Changes]], Ca
         signature = inspect.signature(function)
 
         @wraps(function)
-        def apply(*arguments: Any, name: str | None = None, **options: Any) -> Representation:
-            given = dict(signature.bind(*arguments, **options).arguments)
+        def apply(
+            *arguments: Any, name: str | None = None, h: Stages = None, **options: Any
+        ) -> Representation:
+            call = signature.bind(*arguments, **options)
+            if h is not None:
+                call.arguments["stages"] = _as_stages(h, call.arguments.get("stages"))
+            given = dict(call.arguments)
             sources = given.pop("reps") if "reps" in given else [given.pop("rep")]
-            names = _source_names(sources, function.__name__)
+            names, mdp = _source_names(sources, function.__name__), given.pop("mdp", None)
             try:
-                _check_fit(sources, given.pop("mdp", None))
-                changes = function(*arguments, **options)
+                _check_fit(sources, mdp)
+                changes = function(*call.args, **call.kwargs)
             except InputError as error:
                 raise InputError(f"{function.__name__} of {', '.join(names)}: {error}") from None
-            return Representation(
-                name or _default_name(names, function.__name__, given),
-                [changes.get(h, stage) for h, stage in enumerate(sources[0].stages)],
+            result = Representation(
+                name or _default_name(names, function.__name__, dict(given)),
+                [changes.get(index, stage) for index, stage in enumerate(sources[0].stages)],
                 bellman_closed=keeps_span and sources[0].bellman_closed,
             )
+            inputs = [source.digest for source in sources], mdp and mdp.digest
+            settings = [
+                (key, digest([np.asarray(value)]))
+                for key, value in sorted(given.items())
+                if value is not None
+            ]
+            result.origin = function.__name__, code_digest(function), inputs, settings
+            return result
 
         return apply
 
     return decorate
+
+
+def _as_stages(h: Any, stages: Stages) -> list[int]:
+    if stages is not None:
+        raise InputError("give either stages, which count from 1, or h, which counts from 0")
+    indices = np.atleast_1d(h).tolist()
+    if not all(is_integer(index) and index >= 0 for index in indices):
+        raise InputError(f"h={h!r:.60}: should be an index from 0, or a list of them")
+    return [index + 1 for index in indices]
 
 
 def chosen_stages(stages: Stages, rep: Representation) -> list[int]:
@@ -53,7 +76,10 @@ def chosen_stages(stages: Stages, rep: Representation) -> list[int]:
         return list(range(horizon))
     listed: Any = stages if isinstance(stages, list | tuple | range | np.ndarray) else [stages]
     if not len(listed) or not all(is_integer(stage) and 1 <= stage <= horizon for stage in listed):
-        raise InputError(f"stages={stages!r:.60}: should be a stage from 1 to {horizon}, or a list of them")
+        raise InputError(
+            f"stages={stages!r:.60}: should be a stage from 1 to {horizon}, or a list of them; "
+            "to count from 0, use h"
+        )
     return sorted({int(stage) - 1 for stage in listed})
 
 

@@ -3,9 +3,10 @@
 import numpy as np
 
 from linrl.arrays import Floats
+from linrl.features.linearity import reachable_rows
 from linrl.features.representation import Representation
 from linrl.features.spans import ColumnSpace, column_space, rank, row_norms, singular_pairs
-from linrl.features.targets import targets
+from linrl.features.targets import target_precision, targets
 from linrl.features.transforms.base import Changes, Inapplicable, Stages, at_stages, chosen_stages, transform
 from linrl.features.transforms.coordinates import lifted
 from linrl.mdp import MDP
@@ -22,7 +23,7 @@ def derank(rep: Representation, mdp: MDP, stages: Stages = None) -> Changes:
     def deranked(h: int) -> Floats:
         features, rows, visited = rep.dense(h), targets(mdp, h), optimal_play(mdp).visited[h]
         realizing_space(features, rows, mdp, h)
-        space = column_space(rows[visited.ravel()], mdp.precision)
+        space = column_space(rows[visited.ravel()], target_precision(mdp, h))
         if space.rank >= rank(features[visited]):
             raise Inapplicable(
                 f"the optimal features already have the least rank that realizability allows, {space.rank}; "
@@ -61,13 +62,13 @@ def minimal_unisoft(rep: Representation, mdp: MDP, stages: Stages = None) -> Cha
     """
 
     def minimal(h: int) -> Floats:
-        rows = targets(mdp, h)
-        if not optimal_pairs_span(rows, mdp, h, mdp.precision):
+        rows = targets(mdp, h) * mdp.pairs_of(mdp.reachable[h])[:, None]
+        if not optimal_pairs_span(rows, mdp, h, target_precision(mdp, h)):
             raise Inapplicable(
                 "no low-rank representation is UniSOFT: "
                 "the rewards and transitions of the optimal pairs do not span those of the reachable ones"
             )
-        features = rows @ singular_pairs(rows)[1][:, : max(rank(rows, mdp.precision), 1)]
+        features = rows @ singular_pairs(rows)[1][:, : max(rank(rows, target_precision(mdp, h)), 1)]
         features *= np.where(features.sum(axis=0) < 0, -1, 1) / max(row_norms(features).max(), 1)
         return features.reshape(mdp.states, mdp.actions, -1)
 
@@ -77,17 +78,13 @@ def minimal_unisoft(rep: Representation, mdp: MDP, stages: Stages = None) -> Cha
 def optimal_pairs_span(rows: Floats, mdp: MDP, h: int, precision: float | None = None) -> bool:
     """The span test of UniSOFT on `rows`, which are [S, A, d] or [S·A, d]."""
     play = optimal_play(mdp)
-    space = column_space(_reachable(rows, mdp, h), precision)
+    space = column_space(reachable_rows(rows, mdp, h), precision)
     return bool(space.row_span(play.visited[h][play.reachable[h]]).contains.all())
 
 
 def realizing_space(features: Floats, rows: Floats, mdp: MDP, h: int) -> ColumnSpace:
     """The column space of the reachable pairs' features, which must hold those pairs' `rows` of T_h."""
-    space = column_space(_reachable(features, mdp, h))
-    if not space.contains(_reachable(rows, mdp, h), mdp.precision):
+    space = column_space(reachable_rows(features, mdp, h))
+    if not space.contains(reachable_rows(rows, mdp, h), target_precision(mdp, h)):
         raise Inapplicable("the features are not low-rank to begin with")
     return space
-
-
-def _reachable(rows: Floats, mdp: MDP, h: int) -> Floats:
-    return rows.reshape(-1, rows.shape[-1])[optimal_play(mdp).reachable[h].ravel()]
