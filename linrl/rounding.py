@@ -33,7 +33,7 @@ def precision_of(arrays: Iterable[Floats]) -> float:
     for array in distinct(arrays):
         # The sample spares a pass over large float64 arrays.
         is_float32 = _fits(sample(array), np.float32).all() and _fits(array, np.float32).all()
-        if is_float32 and _is_rounded_to_float32(array).any():
+        if is_float32 and (_is_rounded_to_float32(array).any() or _fills_float32(sample(array))):
             return FLOAT32
     return FLOAT64
 
@@ -87,6 +87,12 @@ def _decimals(array: Floats) -> Decimals | None:
 
 def _is_rounded_to_float32(values: Floats) -> Flags:
     return _fits(values, np.float32) & ~_is_short_binary(values)
+
+
+def _fills_float32(values: Floats) -> bool:
+    """From 8,192 up, every float32 is a short binary number. Rounded ones show by using all 24 bits."""
+    inexact = np.unique(values[(values % 1 != 0) | (np.abs(values) > 2**24)])
+    return bool(np.count_nonzero(np.frexp(inexact)[0] * 2**22 % 1) >= 2)
 
 
 def _is_short_binary(values: Floats) -> Flags:

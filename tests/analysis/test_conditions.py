@@ -3,7 +3,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 
@@ -101,6 +101,7 @@ def test_conditions_agree_with_their_definitions(seed, form):
     assert implicit["bilinear_constants"] == pytest.approx(written_out["bilinear_constants"])
 
 
+@example(400, "phi1", np.float32)  # Entries so large that each is a multiple of 1/8.
 @given(st.integers(0, 10**6), st.sampled_from(list(BY_STAGE)), st.sampled_from([np.float32, np.float64]))
 def test_answers_survive_rotation_rescaling_and_float32(seed, name, dtype):
     rng, moved = np.random.default_rng(seed), []
