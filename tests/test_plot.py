@@ -124,11 +124,14 @@ def test_bad_input_gets_one_line(cli, tmp_path):
     assert cli("plot").is_refusal("run.json")
 
 
-def test_a_stored_run_of_format_1_opens_whole(tmp_path):
-    shutil.copytree(Path(__file__).parent / "data" / "format_1", tmp_path / "run")
+@pytest.mark.parametrize(("version", "label"), [(1, "LSVI-UCB φ⁽²⁾"), (2, "Robust LEADER {φ⁽²⁾, φ⁽⁴⁾}")])
+def test_a_stored_run_of_each_format_opens_whole(tmp_path, version, label):
+    shutil.copytree(Path(__file__).parent / "data" / f"format_{version}", tmp_path / "run")
     (result,) = load_runs(tmp_path)
-    stored = pd.read_csv(tmp_path / "run" / "summary.csv")
-    assert result.label.render() == "LSVI-UCB φ⁽²⁾"
+    stored = pd.read_csv(tmp_path / "run" / "summary.csv", float_precision="round_trip")
+    assert result.label.render() == label
     assert result.curves.seeds.tolist() == [0, 1]
     assert stored["mean"].iloc[-1] > 0
     np.testing.assert_array_equal(result.curves.band().mean, stored["mean"])
+    if version == 2:
+        assert len(result.folder.side_table("candidates")) == 2 * 2 * 2
