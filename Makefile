@@ -29,10 +29,10 @@ lint: install
 	$(BIN)/mypy
 
 reproduce-figures: install
-	$(BIN)/python -m linrl.reproduce $(ARGS)
+	$(BIN)/python -m linrl reproduce $(ARGS)
 
 reproduce-tables: .venv/.extra-deep
-	$(BIN)/python -m linrl.deep -m "domain=glob(*)" width=16,32,64 $(ARGS)
+	$(BIN)/python -m linrl deep -m "domain=glob(*)" width=16,32,64 $(ARGS)
 
 bench: .venv/.extra-bench
 	$(BIN)/python -m scripts.bench $(ARGS)

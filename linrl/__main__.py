@@ -29,7 +29,7 @@ def main() -> int:
     parser.add_argument("command", choices=COMMANDS)
     parser.add_argument("--version", action="version", version=__version__)
     name = parser.parse_args(sys.argv[1:2]).command
-    return int(importlib.import_module(f"linrl.{name}").main(sys.argv[2:]))
+    return int(importlib.import_module(f"linrl.cli.{name}").main(sys.argv[2:]))
 
 
 if __name__ == "__main__":

@@ -9,9 +9,9 @@ import numpy as np
 
 from linrl.envs.base import Environment
 from linrl.envs.loading import load_environment, load_representation
-from linrl.job import make_job
+from linrl.execution.in_memory import simulate
+from linrl.execution.jobs import make_job
 from linrl.mdp import evaluate, solve
-from linrl.simulation.in_memory import simulate
 
 FACTORS = (0, 0.25, 0.5, 1, 2, 4)
 SEEDS = 8

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from linrl import load_environment, make_job
-from linrl.simulation.block import Block
+from linrl.engine.block import Block
 
 EXAMPLES = Path(__file__).resolve().parent.parent / "docs" / "examples"
 

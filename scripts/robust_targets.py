@@ -10,18 +10,15 @@ from typing import Any
 
 import numpy as np
 
-from linrl.agents.base import Algorithm
 from linrl.agents.loading import load_algorithm
-from linrl.comparison.tuning import tune
+from linrl.engine.block import Block
+from linrl.engine.job import Job
 from linrl.envs.base import Environment
 from linrl.envs.loading import load_environment, load_representation
-from linrl.features import Representation, one_hot
-from linrl.features.transforms import split
-from linrl.job import Job, make_job
-from linrl.results.curves import confidence_interval
-from linrl.simulation.block import Block
-from linrl.simulation.in_memory import simulate
-from linrl.studies.wrong_candidates import (
+from linrl.execution.in_memory import simulate
+from linrl.execution.jobs import make_job
+from linrl.experiments.comparison.tuning import tune
+from linrl.experiments.studies.wrong_candidates import (
     beside_wrong_ones,
     example_faults,
     random_fault,
@@ -29,6 +26,10 @@ from linrl.studies.wrong_candidates import (
     scaled,
     with_stage,
 )
+from linrl.features import Representation, one_hot
+from linrl.features.transforms import split
+from linrl.parts.algorithm import Algorithm
+from linrl.results.curves import confidence_interval
 
 Case = tuple[Environment, Sequence[Any]]
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from linrl import MDP, Environment, Representation, make_job
-from linrl.simulation.block import Block
+from linrl.engine.block import Block
 
 
 def random_distributions(rng, *shape):

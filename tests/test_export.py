@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from linrl import load_environment, load_representation, make_job
-from linrl.registry import shipped
+from linrl.base.configs import shipped
 
 
 def content(mdp):

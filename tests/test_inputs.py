@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 
 from linrl import InputError, load_algorithm, make_job, run_jobs, simulate
-from linrl.comparison.tuning import tune
-from linrl.simulation import pool
-from linrl.simulation.block import Block
-from linrl.simulation.runner import Run
+from linrl.engine.block import Block
+from linrl.execution import pool
+from linrl.execution.runner import Run
+from linrl.experiments.comparison.tuning import tune
 from tests.own_files import learner, python, write
 
 pytestmark = pytest.mark.usefixtures("cli")
@@ -122,7 +122,7 @@ def test_other_processes_agree_and_so_does_a_class_that_python_imported(tmp_path
         # The process must count as younger than mine.py, whatever the clock's resolution.
         paths.append(
             python(
-                f"import linrl.sources as s; s.psutil.Process.create_time = lambda _: 1e12\nif 1:{code}",
+                f"import psutil; psutil.Process.create_time = lambda _: 1e12\nif 1:{code}",
                 tmp_path,
             ).split()
         )
@@ -142,7 +142,7 @@ def test_a_file_that_only_a_worker_opens_counts(monkeypatch):
     expected = [truth(0, 4), truth(1, 4)]
     late_learner(f"np.loadtxt({str(Path('data/a.txt').resolve())!r})")
     monkeypatch.setattr(pool, "PROCESS_START_SECONDS", 0)
-    monkeypatch.setattr("linrl.settings._all_cores", lambda: 2)
+    monkeypatch.setattr("linrl.base.settings._all_cores", lambda: 2)
     monkeypatch.setattr(Block, "advance", lambda *_: pytest.fail("an episode ran in this process"))
     for action in (0, 1):
         set_action(action)
@@ -175,7 +175,7 @@ def test_a_checkpoint_is_not_resumed_on_other_data(monkeypatch):
         """
     write("reading.py", text)
     set_action(0)
-    monkeypatch.setattr("linrl.simulation.block.LONGEST_CHUNK", 10)
+    monkeypatch.setattr("linrl.engine.block.LONGEST_CHUNK", 10)
     monkeypatch.setattr(pool.Pool, "chunks", lambda _, block: [next(block.chunks())])
     (stopped,) = run_jobs([job("reading.py")], 2, n_jobs=1)
     assert list(stopped.path.rglob("checkpoint.npz"))

@@ -2,7 +2,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from linrl import InputError, cgroups, limits
+from linrl import InputError
+from linrl.base import cgroups, limits
 
 MACHINE = 10**9
 

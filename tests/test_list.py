@@ -1,4 +1,4 @@
-from linrl.registry import shipped
+from linrl.base.configs import shipped
 
 
 def test_it_lists_every_environment_and_algorithm(cli):

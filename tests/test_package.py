@@ -17,7 +17,7 @@ def test_a_wheel_holds_its_configs_and_works_from_any_folder(tmp_path):
         options = {"cwd": tmp_path, "env": environment, "check": True, "capture_output": True, "text": True}
         return subprocess.run([sys.executable, *arguments], **options).stdout
 
-    assert python("-c", "from linrl.registry import CONF; print(CONF)").strip() == str(
+    assert python("-c", "from linrl.base.configs import CONF; print(CONF)").strip() == str(
         tmp_path / "site/linrl/conf"
     )
     python("-m", "linrl", "run", "algo=uniform", "episodes=50", "seeds=2")

@@ -4,8 +4,8 @@ import pytest
 
 from linrl import InputError
 from linrl.lanes import Arena, Compiled
-from linrl.programs import load_definition
-from linrl.sources import code_digest
+from linrl.usercode.programs import load_definition
+from linrl.usercode.sources import code_digest
 from tests.own_files import python, write
 
 RADIUS = """
@@ -62,7 +62,7 @@ def test_a_module_that_python_imported_counts_only_if_it_has_not_changed_since(t
         def create_time(self):
             return float("inf")
 
-    monkeypatch.setattr("linrl.sources.psutil.Process", Later)
+    monkeypatch.setattr("linrl.usercode.sources.psutil.Process", Later)
     before = code_digest(near)
     write(tmp_path / "lib" / "far_away.py", "X = 2")
     assert None is not before != code_digest(near)

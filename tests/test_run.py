@@ -7,8 +7,8 @@ import tracemalloc
 
 import pytest
 
-from linrl.config import compose_points
-from linrl.registry import CONF
+from linrl.base.configs import CONF
+from linrl.cli.config import compose_points
 
 SHORT = ["episodes=200", "seeds=3"]
 

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from linrl import InputError, make_job, run_jobs, simulate
-from linrl.comparison.contest import compare_algorithms
-from linrl.simulation import pool
+from linrl.execution import pool
+from linrl.experiments.comparison.contest import compare_algorithms
 from tests.own_files import learner, write
 
 pytestmark = pytest.mark.usefixtures("cli")
@@ -80,7 +80,7 @@ def test_a_class_from_a_notebook_is_refused_too():
 def test_sharing_that_begins_in_a_worker_is_refused(monkeypatch):
     sharing("self.q.fill(episode)", 50, CACHED, init="self.q = table()")
     monkeypatch.setattr(pool, "PROCESS_START_SECONDS", 0)
-    monkeypatch.setattr("linrl.settings._all_cores", lambda: 2)
+    monkeypatch.setattr("linrl.base.settings._all_cores", lambda: 2)
     with pytest.raises(InputError, match="which all seeds share"):
         simulate(make_job(algo="mine.py", episodes=60), 4, n_jobs=2)
 

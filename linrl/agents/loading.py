@@ -3,8 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
-from linrl.agents.base import Algorithm
-from linrl.registry import find_class, read_option
+from linrl.agents.registry import ALGORITHMS
+from linrl.base.configs import read_option
+from linrl.base.registry import load_builtin
+from linrl.parts.algorithm import Algorithm
 
 
 def load_algorithm(algo: Any = "lsvi_leader", **overrides: Any) -> Algorithm:
@@ -19,7 +21,7 @@ def load_algorithm(algo: Any = "lsvi_leader", **overrides: Any) -> Algorithm:
         algo = {"code": algo}
     values = {**(algo if isinstance(algo, Mapping) else read_option("algo", str(algo))), **overrides}
     if "code" in values:
-        from linrl.agents.own import own_algorithm
+        from linrl.agents.python.wrapping import own_algorithm
 
         return own_algorithm(values.pop("code"), values)
-    return find_class("linrl.agents", values.pop("name", None), Algorithm, "algo").parse(values, "algo.")
+    return load_builtin(ALGORITHMS, values.pop("name", None), "algo").parse(values, "algo.")

@@ -11,14 +11,14 @@ import numpy as np
 from pydantic import Field, model_validator
 from scipy.linalg import orth
 
-from linrl.agents.base import Agent, Algorithm, Problem, Trajectory
-from linrl.agents.optimistic import Minimum, Optimistic, Regularization, new_optimistic
-from linrl.agents.policies import Deterministic
-from linrl.agents.radii import LogRadius, dimensions
-from linrl.arrays import Floats
-from linrl.errors import InputError
+from linrl.agents.lsvi_ucb import Minimum, Optimistic, Regularization, new_optimistic
+from linrl.base.arrays import Floats
+from linrl.base.errors import InputError
+from linrl.base.settings import Number, Probability
 from linrl.lanes import Arena, Stream, Table, fma, kernel, shared
-from linrl.settings import Number, Probability
+from linrl.parts.algorithm import Agent, Algorithm, Problem, Trajectory
+from linrl.parts.policies import Deterministic
+from linrl.parts.radii import LogRadius, dimensions
 
 Constant = Annotated[Number, Field(gt=0, le=1e12)]
 
@@ -137,3 +137,12 @@ def _basis(problem: Problem) -> Floats:
             "so K_ψ is not invertible; drop the dependent columns"
         )
     return no_projection if len(basis) == problem.states else basis
+
+
+class MatrixRl(Relex):
+    name = "matrix_rl"
+    takes = "one"
+
+    @property
+    def label(self) -> str:
+        return "MatrixRL"

@@ -11,12 +11,12 @@ from linrl.analysis.ensemble import Ensemble
 from linrl.analysis.record import record
 from linrl.analysis.report import report
 from linrl.analysis.verdicts import MANY_CANDIDATES, ONE_CANDIDATE, Verdict, judge
+from linrl.base.errors import InputError, unknown
+from linrl.base.limits import MAX_EPISODES
+from linrl.base.settings import Count, Probability, Settings
 from linrl.envs.base import Environment
 from linrl.envs.loading import load_environment, load_representations
-from linrl.errors import InputError, unknown
 from linrl.features import Representation
-from linrl.limits import MAX_EPISODES
-from linrl.settings import Count, Probability, Settings
 
 
 class Analysis:

@@ -18,16 +18,16 @@ from linrl.analysis.realizability import (
     refute_closure,
     residual,
 )
-from linrl.arrays import Flags, Floats
+from linrl.base.arrays import Flags, Floats
+from linrl.base.limits import require_memory
+from linrl.base.rounding import FEWEST_DIGITS, coarse_precision_of, decimals_of, precision_of
 from linrl.envs.base import Environment
 from linrl.features import OneHot, Representation
 from linrl.features.linearity import reachable_rows, reward_residual, reward_scale
 from linrl.features.spans import ColumnSpace, Residual, column_space
 from linrl.features.targets import transition_rows
-from linrl.limits import require_memory
 from linrl.mdp import MDP, StageTransitions
 from linrl.mdp.rewards import RewardScale
-from linrl.rounding import FEWEST_DIGITS, coarse_precision_of, decimals_of, precision_of
 
 
 class Spanning(NamedTuple):

@@ -8,7 +8,7 @@ import numpy as np
 from linrl.analysis.candidates import Candidate, Spanning
 from linrl.analysis.mdp_facts import MdpFacts
 from linrl.analysis.realizability import NextStateFacts
-from linrl.arrays import Flags, Floats
+from linrl.base.arrays import Flags, Floats
 from linrl.mdp.rewards import RewardScale
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from linrl.arrays import Flags, Floats
+from linrl.base.arrays import Flags, Floats
 from linrl.features.spans import Tolerance, column_space, tolerance_for
 from linrl.features.targets import WIDTH, is_projected, probes, target_precision, targets
 from linrl.mdp import MDP, solve

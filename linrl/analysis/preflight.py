@@ -8,19 +8,19 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import sparse
 
-from linrl.agents.base import Algorithm
 from linrl.analysis.candidates import Candidate, Examiner
 from linrl.analysis.ensemble import Ensemble
 from linrl.analysis.realizability import residual
 from linrl.analysis.verdicts import MANY_CANDIDATES, ONE_CANDIDATE, judge, uncovered
+from linrl.base.rounding import coarse_precision_of, precision_of
+from linrl.engine.job import Job
 from linrl.features import OneHot, Representation
 from linrl.features.linearity import reachable_rows
 from linrl.features.spans import column_space
 from linrl.features.targets import WIDTH
-from linrl.job import Job
 from linrl.lanes.arena import WIDTH as BLOCK_WIDTH
 from linrl.mdp import MDP
-from linrl.rounding import coarse_precision_of, precision_of
+from linrl.parts.algorithm import Algorithm
 
 START_ALLOWANCE = 0.15
 """Seconds that a command may always spend, beside the second that it takes to start."""

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from linrl.arrays import Floats
+from linrl.base.arrays import Floats
 from linrl.features.linearity import reachable_rows
 from linrl.features.spans import ColumnSpace, Residual, column_space, row_norms, tolerance_for
 from linrl.features.targets import WIDTH, probes

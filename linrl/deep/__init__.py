@@ -13,7 +13,6 @@ _HOMES = {
     "check_model": "networks",
     "plot_spectra": "spectrum",
     "trained_model": "training",
-    "main": "commands",
 }
 __all__ = list(_HOMES)
 

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from linrl.errors import InputError
+from linrl.base.errors import InputError
 
 # Rounding in a float32 network leaves eigenvalues near 1e-14·λ_max in directions that are really empty.
 DEFAULT_TOLERANCE = 1e-10

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import gymnasium
 
-from linrl.errors import InputError
+from linrl.base.errors import InputError
 
 EnvSource = str | gymnasium.Env | Callable[[], gymnasium.Env]
 

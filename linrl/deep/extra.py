@@ -2,7 +2,7 @@
 
 from importlib.util import find_spec
 
-from linrl.errors import InputError
+from linrl.base.errors import InputError
 
 
 def require_extra() -> None:

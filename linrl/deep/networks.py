@@ -19,10 +19,10 @@ from stable_baselines3.dqn.policies import DQNPolicy
 from stable_baselines3.sac.policies import SACPolicy
 from stable_baselines3.td3.policies import TD3Policy
 
+from linrl.base.errors import InputError
 from linrl.deep.covariance import PAPER_STEPS, FeatureCheck
 from linrl.deep.environments import EnvSource, open_envs
 from linrl.deep.rollout import check_actor, stack_observations
-from linrl.errors import InputError
 
 Normalization: TypeAlias = VecNormalize | str | PathLike[str] | Literal[False] | None
 

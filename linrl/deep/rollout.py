@@ -9,9 +9,9 @@ import numpy as np
 from gymnasium.vector.utils import concatenate, create_empty_array
 from numpy.typing import ArrayLike, NDArray
 
+from linrl.base.errors import InputError
 from linrl.deep.covariance import PAPER_STEPS, FeatureCheck, check_features, require_tolerance
 from linrl.deep.environments import EnvSource, open_envs
-from linrl.errors import InputError
 
 # From the observations of the running episodes to an action and a feature vector for each.
 Actor = Callable[[list[Any]], tuple[Sequence[Any], Any]]

@@ -16,12 +16,12 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from linrl.array_files import read_arrays
-from linrl.arrays import digest
+from linrl.base.arrays import digest
+from linrl.base.errors import InputError, prefixed
+from linrl.base.files import replacing, safe_name, write_json
+from linrl.base.npz import read_arrays
+from linrl.base.settings import Count, Index, NonNegative, Number, Settings
 from linrl.deep.covariance import MAX_DIMENSION, FeatureCheck
-from linrl.errors import InputError, prefixed
-from linrl.results.files import replacing, safe_name, write_json
-from linrl.settings import Count, Index, NonNegative, Number, Settings
 
 WEIGHTS = "weights.npz"
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from linrl.base.files import write_text
 from linrl.deep.covariance import PAPER_LAMBDA_MIN, FeatureCheck
 from linrl.deep.runs import Run
-from linrl.results.files import write_text
 from linrl.results.labels import Label, Maths
 from linrl.results.tables import Rows, as_latex, write_csv
 

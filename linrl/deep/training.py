@@ -12,11 +12,11 @@ from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import LinearSchedule
 from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv, VecNormalize
 
+from linrl.base.errors import InputError
+from linrl.base.files import write_json
 from linrl.deep.environments import make_env
 from linrl.deep.networks import check_model
 from linrl.deep.runs import WEIGHTS, Run, Training, read_stored, write_arrays
-from linrl.errors import InputError
-from linrl.results.files import write_json
 
 FIRST_LAYER = 64
 _A2C_KEYS = {

@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
-from linrl.arrays import Floats, as_floats
-from linrl.errors import InputError
+from linrl.base.arrays import Floats, as_floats
+from linrl.base.errors import InputError
+from linrl.base.settings import NonNegative, Number, Settings
 from linrl.mdp import MDP
 from linrl.mdp.rewards import Noise
-from linrl.settings import NonNegative, Number, Settings
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from linrl.envs import named_arrays
+from linrl.base.errors import InputError
+from linrl.base.files import safe_name
+from linrl.envs.formats import named_arrays
 from linrl.envs.loading import load_environment, load_representations
-from linrl.errors import InputError
 from linrl.features import files
-from linrl.results.files import safe_name
 
 
 def export_environment(env: Any, folder: Path | str, reps: Any = None) -> list[Path]:

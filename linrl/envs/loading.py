@@ -5,16 +5,18 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
+from linrl.base.configs import is_code, read_option
+from linrl.base.errors import InputError, unknown
+from linrl.base.registry import load_builtin
 from linrl.envs.base import Environment, Family
-from linrl.envs.own import own_environment
-from linrl.errors import InputError, unknown
+from linrl.envs.formats.function import own_environment
+from linrl.envs.registry import FAMILIES
 from linrl.features import Representation, one_hot
 from linrl.features.files import is_own_representation, own_representation
 from linrl.features.recipes import follow_recipe, refuse_cycles
 from linrl.features.transforms import minimal_unisoft
 from linrl.mdp import MDP
-from linrl.registry import find_class, is_code, read_option
-from linrl.sources import code_digest
+from linrl.usercode.sources import code_digest
 
 
 @dataclass(eq=False)
@@ -46,7 +48,7 @@ def load_environment(env: Any = "two_stage", **overrides: Any) -> Environment:
         return own_environment(values.pop("code"), values)
     family = values.pop("family", "table")
     name = str(values.pop("name", family))
-    settings = find_class("linrl.envs", family, Family, "env.family").parse(values, "env.")
+    settings = load_builtin(FAMILIES, family, "env.family").parse(values, "env.")
     try:
         environment = settings.build()
     except InputError as error:

@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from linrl.array_files import is_array_file, read_arrays, scalar
-from linrl.arrays import Floats, distinct
-from linrl.errors import InputError, own_code_error, prefixed
+from linrl.base.arrays import Floats, distinct
+from linrl.base.configs import is_code
+from linrl.base.errors import InputError, own_code_error, prefixed
+from linrl.base.limits import require_memory
+from linrl.base.npz import is_array_file, read_arrays, scalar
 from linrl.features.representation import Representation
-from linrl.limits import require_memory
 from linrl.mdp import MDP
-from linrl.programs import load_definition
-from linrl.registry import is_code
+from linrl.usercode.programs import load_definition
 
 MAX_CALLS = 10**8
 """A feature function is called once for each stage, state and action, up to this many times."""

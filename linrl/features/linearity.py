@@ -7,12 +7,12 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from linrl.arrays import Floats
+from linrl.base.arrays import Floats
+from linrl.base.rounding import FEWEST_DIGITS, coarse_precision_of, decimals_of, entry_errors, typical_size
 from linrl.features.representation import OneHot, Representation
 from linrl.features.spans import ColumnSpace, Residual, column_space
 from linrl.mdp import MDP
 from linrl.mdp.rewards import RewardScale
-from linrl.rounding import FEWEST_DIGITS, coarse_precision_of, decimals_of, entry_errors, typical_size
 
 
 def reward_scale(mdp: MDP, representations: Sequence[Representation]) -> RewardScale:

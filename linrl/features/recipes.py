@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
-from linrl.errors import InputError, unknown
+from linrl.base.errors import InputError, unknown
 from linrl.features import transforms
 from linrl.features.representation import Representation
 from linrl.mdp import MDP

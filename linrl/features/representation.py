@@ -6,10 +6,10 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from linrl.arrays import Floats, as_floats
-from linrl.errors import InputError
-from linrl.fingerprints import fingerprint
-from linrl.limits import require_memory
+from linrl.base.arrays import Floats, as_floats
+from linrl.base.errors import InputError
+from linrl.base.fingerprints import fingerprint
+from linrl.base.limits import require_memory
 from linrl.mdp import MDP
 
 

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from linrl.arrays import Flags, Floats
-from linrl.rounding import coarse_precision_of, precision_of
+from linrl.base.arrays import Flags, Floats
+from linrl.base.rounding import coarse_precision_of, precision_of
 
 ROUNDING = 1e-13
 """A row or column this small beside the largest is what float64 arithmetic leaves of a zero."""

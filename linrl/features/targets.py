@@ -4,11 +4,11 @@ from functools import lru_cache
 
 import numpy as np
 
-from linrl.arrays import Floats
-from linrl.limits import require_memory
+from linrl.base.arrays import Floats
+from linrl.base.limits import require_memory
+from linrl.base.rounding import entry_errors
 from linrl.mdp import MDP, StageTransitions
 from linrl.mdp.rewards import RewardScale
-from linrl.rounding import entry_errors
 
 WIDTH = 128
 """Dense or sparse rows with more next states than this are projected on this many random directions."""

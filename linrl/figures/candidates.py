@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from matplotlib.axes import Axes
 from matplotlib.ticker import NullLocator
 
-from linrl.arrays import Floats
+from linrl.base.arrays import Floats
 from linrl.figures.style import legend_below, line_style, new_figure, paper_style
 from linrl.results.curves import confidence_interval
 

@@ -12,7 +12,6 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator, NullFormatter, PercentFormatter
 
-from linrl.diagnostics.tables import diagnosed_seeds, diagnostics_table
 from linrl.figures.regret import axis_title
 from linrl.figures.style import (
     COLUMN_WIDTH,
@@ -24,6 +23,7 @@ from linrl.figures.style import (
     save_figure,
 )
 from linrl.results.curves import QUANTILES
+from linrl.results.diagnostics import diagnosed_seeds, diagnostics_table
 from linrl.results.folder import RunFolder
 from linrl.results.labels import Label, representation_name
 from linrl.results.selection import Result, common_measure, select_runs

@@ -11,7 +11,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
-from linrl.errors import InputError, unknown
+from linrl.base.errors import InputError, unknown
 from linrl.figures.style import COLUMN_WIDTH, PAGE_WIDTH, legend_below, line_style, new_figure, paper_style
 from linrl.results.curves import Band
 from linrl.results.labels import Label, escape, labels, with_any_c_beta

@@ -8,7 +8,7 @@ from typing import Any
 import matplotlib as mpl
 from matplotlib.figure import Figure
 
-from linrl.results.files import replacing
+from linrl.base.files import replacing
 
 COLUMN_WIDTH, PAGE_WIDTH = 3.25, 6.75
 """Inches, as in a two-column paper."""

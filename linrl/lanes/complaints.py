@@ -7,8 +7,8 @@ from pathlib import Path
 
 from numba.core.errors import NumbaError
 
-from linrl.errors import InputError
-from linrl.imports import top_level
+from linrl.base.errors import InputError
+from linrl.usercode.imports import top_level
 
 _PACKAGE = Path(__file__).parent.parent
 _ADVICE = (

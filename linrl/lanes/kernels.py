@@ -18,7 +18,7 @@ from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, inf
 from numba.extending import lower_builtin, register_jitable
 
 from linrl.lanes.complaints import explained
-from linrl.sources import code_digest
+from linrl.usercode.sources import code_digest
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

@@ -7,10 +7,10 @@ from typing import Any, get_args
 
 import numpy as np
 
-from linrl.arrays import Flags, Floats, as_floats, map_distinct, refuse_where
-from linrl.errors import InputError, unknown
-from linrl.fingerprints import fingerprint
-from linrl.limits import require_memory
+from linrl.base.arrays import Flags, Floats, as_floats, map_distinct, refuse_where
+from linrl.base.errors import InputError, unknown
+from linrl.base.fingerprints import fingerprint
+from linrl.base.limits import require_memory
 from linrl.mdp.planning import Solution, backward_induction
 from linrl.mdp.rewards import Noise, RewardScale, lies_within
 from linrl.mdp.ties import ProbabilityRounding, probability_rounding

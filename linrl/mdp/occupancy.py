@@ -5,7 +5,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from linrl.arrays import Flags, Floats
+from linrl.base.arrays import Flags, Floats
 from linrl.mdp.model import MDP
 from linrl.mdp.planning import solve
 

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from linrl.arrays import Floats
+from linrl.base.arrays import Floats
+from linrl.base.rounding import typical_size
 from linrl.mdp.ties import explained_by_rounding
-from linrl.rounding import typical_size
 
 if TYPE_CHECKING:
     from linrl.mdp.model import MDP

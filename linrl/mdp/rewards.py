@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from linrl.arrays import Floats
+from linrl.base.arrays import Floats
 
 Noise = Literal["bernoulli", "gaussian", "none", "outcome"]
 

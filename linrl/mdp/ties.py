@@ -13,9 +13,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from linrl.arrays import Flags, Floats
+from linrl.base.arrays import Flags, Floats
+from linrl.base.rounding import FLOAT32, decimals_of, entry_errors, precision_of, typical_size
 from linrl.mdp.transitions import EXACT_SUM, SUM_TOLERANCE, StageTransitions
-from linrl.rounding import FLOAT32, decimals_of, entry_errors, precision_of, typical_size
 
 if TYPE_CHECKING:
     from linrl.mdp.model import MDP

@@ -9,10 +9,10 @@ from typing import Any, Literal, Self, get_args
 import numpy as np
 from scipy import sparse
 
-from linrl.arrays import Floats, as_floats, refuse_where
-from linrl.errors import InputError, unknown
-from linrl.limits import require_memory
-from linrl.rounding import decimals_of, precision_of
+from linrl.base.arrays import Floats, as_floats, refuse_where
+from linrl.base.errors import InputError, unknown
+from linrl.base.limits import require_memory
+from linrl.base.rounding import decimals_of, precision_of
 
 Axes = Literal["sas", "ass", "ssa"]
 """The order of a dense array's last three axes: [S,A,S'], [A,S,S'] or [S,S',A]."""

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from linrl.results.files import write_json
+from linrl.base.files import write_json
 from linrl.results.seed_file import DamagedFile
 
 _log = logging.getLogger("linrl")

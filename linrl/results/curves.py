@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from scipy.special import stdtrit
 
-from linrl.arrays import Flags, Floats, Integers
+from linrl.base.arrays import Flags, Floats, Integers
 from linrl.results.measure import REGRET, Measure
 from linrl.results.rows import Rows
 

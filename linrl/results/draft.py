@@ -11,10 +11,10 @@ import numpy as np
 from filelock import FileLock
 from numpy.typing import NDArray
 
-from linrl.arrays import Floats, digest
+from linrl.base.arrays import Floats, digest
+from linrl.base.files import UNREADABLE_ARCHIVE, replacing
 from linrl.results.csv_text import append_columns
 from linrl.results.curves import Curve
-from linrl.results.files import UNREADABLE_ARCHIVE, replacing
 from linrl.results.folder import RunFolder, Tables
 from linrl.results.rows import RowSums
 from linrl.results.seed_file import DamagedFile, read_curve

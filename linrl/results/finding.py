@@ -7,7 +7,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from linrl.errors import InputError
+from linrl.base.errors import InputError
 from linrl.results.folder import RunFolder
 from linrl.results.labels import NOT_SETTINGS
 from linrl.results.record import DeepRecord, read_record

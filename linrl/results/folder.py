@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from filelock import FileLock
 
-from linrl.arrays import Floats, Integers
-from linrl.errors import InputError
+from linrl.base.arrays import Floats, Integers
+from linrl.base.errors import InputError
+from linrl.base.files import UNREADABLE_ARCHIVE, replacing, unless_read_only, write_json
 from linrl.results.checksums import Checksums, set_aside
 from linrl.results.csv_text import append_columns, parse_columns
 from linrl.results.curves import Curve, Curves, episode_grid
-from linrl.results.files import UNREADABLE_ARCHIVE, replacing, unless_read_only, write_json
 from linrl.results.measure import Measure
 from linrl.results.record import FORMAT_VERSION, DamagedRecord, read_record, with_defaults
 from linrl.results.rows import Rows

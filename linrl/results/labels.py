@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 from pylatexenc.latexencode import unicode_to_latex
 
-from linrl.arrays import digest
+from linrl.base.arrays import digest
 
 Markup = Literal["text", "mathtext", "latex"]
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, NonNegativeInt, ValidationError
 
-from linrl.errors import InputError
+from linrl.base.errors import InputError
 from linrl.results.measure import REGRET
 
 FORMAT_VERSION = 2

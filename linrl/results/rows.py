@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from linrl.arrays import Floats
+from linrl.base.arrays import Floats
 from linrl.results.measure import REGRET, Measure
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from linrl.arrays import Floats
+from linrl.base.arrays import Floats
 from linrl.results.csv_text import parse_columns
 from linrl.results.curves import Curve
 from linrl.results.measure import Measure

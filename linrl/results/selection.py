@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from linrl.errors import InputError
+from linrl.base.errors import InputError
 from linrl.results.curves import Curves
 from linrl.results.finding import find_folders
 from linrl.results.folder import RunFolder

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from linrl.base.files import replacing
 from linrl.results.csv_text import append_columns, parse_columns
 from linrl.results.curves import QUANTILES, Curves, standard_deviation
-from linrl.results.files import replacing
 
 _LEVELS = {"min": 0, "q10": QUANTILES[0], "median": 0.5, "q90": QUANTILES[1], "max": 1}
 _ROUNDING = 1e-9

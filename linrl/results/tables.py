@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from linrl.base.files import write_text
 from linrl.results.curves import confidence_interval, standard_deviation
-from linrl.results.files import write_text
 from linrl.results.labels import Label, Markup, Maths, escape
 from linrl.results.selection import Result, common_measure
 

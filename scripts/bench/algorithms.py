@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from linrl.agents.loading import load_algorithm
+from linrl.base.configs import shipped
+from linrl.base.errors import InputError
 from linrl.envs.loading import load_environment
-from linrl.errors import InputError
-from linrl.job import make_job
-from linrl.registry import shipped
+from linrl.execution.jobs import make_job
 from scripts.bench.common import microseconds, print_table, simplex_job, use_one_core
 
 

@@ -11,11 +11,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from linrl.job import make_job
+from linrl.engine.block import Block
+from linrl.execution.jobs import make_job
+from linrl.execution.runner import Run
+from linrl.execution.scheduling import split
 from linrl.results.draft import Draft
-from linrl.simulation.block import Block
-from linrl.simulation.runner import Run
-from linrl.simulation.scheduling import split
 from scripts.bench.common import cpu_seconds, print_table
 
 MEDIUM = "env=simplex env.states=100 env.actions=10 env.horizon=10 env.dim=16"

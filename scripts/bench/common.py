@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from linrl.arrays import Floats
+from linrl.base.arrays import Floats
+from linrl.engine.block import Block
+from linrl.engine.job import Job
 from linrl.envs.loading import load_environment
-from linrl.job import Job, make_job
-from linrl.simulation.block import Block
-from linrl.simulation.scheduling import block_size, split
+from linrl.execution.jobs import make_job
+from linrl.execution.scheduling import block_size, split
 
 
 def use_one_core() -> None:

@@ -3,7 +3,7 @@
 from functools import cache
 from typing import Any
 
-from linrl.job import Job
+from linrl.engine.job import Job
 from linrl.lanes import Arena, Table, compile_for, fma, sqrt
 from linrl.lanes.arena import WIDEST
 from scripts.bench.common import cpu_seconds

@@ -12,10 +12,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from linrl.agents.radii import appendix_g_radius
-from linrl.arrays import Floats
-from linrl.job import Job
+from linrl.base.arrays import Floats
+from linrl.engine.job import Job
 from linrl.mdp import solve
+from linrl.parts.radii import appendix_g_radius
 
 jax.config.update("jax_enable_x64", True)
 

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from linrl.job import Job, make_job
+from linrl.engine.block import Block
+from linrl.engine.job import Job
+from linrl.execution.jobs import make_job
 from linrl.mdp import MDP, Transitions
-from linrl.simulation.block import Block
 from scripts.bench.common import cpu_seconds, microseconds, print_table, simplex_job, use_one_core
 from scripts.bench.floor import floor_microseconds
 

@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from linrl.job import Job, make_job
-from linrl.simulation.in_memory import simulate
+from linrl.engine.job import Job
+from linrl.execution.in_memory import simulate
+from linrl.execution.jobs import make_job
 from scripts.bench.common import cpu_seconds, play, print_table, simplex_job, use_one_core
 from scripts.bench.floor import floor_microseconds
 

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from linrl import MDP, Environment, Representation, load_algorithm, make_job, one_hot, simulate
-from linrl.registry import read_option, shipped
-from linrl.simulation.block import Block
+from linrl.base.configs import read_option, shipped
+from linrl.engine.block import Block
 from tests import oracle
 from tests.problems import random_arrays, record
 

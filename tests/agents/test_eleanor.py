@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from linrl import MDP, Representation, load_algorithm, load_environment, make_job, one_hot, simulate
-from linrl.agents.ball_program import METHODS, solve_conic
-from linrl.simulation.block import Block
+from linrl.agents.eleanor.ball_program import METHODS, solve_conic
+from linrl.engine.block import Block
 from tests.agents.eleanor_oracle import LiteralProgram
 from tests.problems import Episode, job_on, random_features, random_mdp
 

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from linrl import MDP, Representation, load_algorithm, make_job, one_hot, simulate
+from linrl.engine.block import Block
 from linrl.features import OneHot
-from linrl.simulation.block import Block
 from tests import baseline_oracles, oracle
 from tests.baseline_oracles import assert_greedy
 from tests.problems import job_on, known_rewards, random_arrays, random_features, record

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from linrl import MDP, Representation, load_algorithm, make_job, one_hot, simulate
+from linrl.engine.block import Block
 from linrl.features import OneHot
-from linrl.simulation.block import Block
 from tests import oracle
 from tests.problems import job_on, random_arrays, random_features, record
 

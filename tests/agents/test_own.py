@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from linrl import InputError, OptimisticAlgorithm, load_algorithm, make_job, simulate
-from linrl.simulation.block import Block
+from linrl.engine.block import Block
 from tests import oracle
 from tests.own_files import EXAMPLES, learner, python, write
 from tests.problems import job_on, random_features, random_mdp, record

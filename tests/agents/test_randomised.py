@@ -7,9 +7,9 @@ import pytest
 from scipy import stats
 
 from linrl import MDP, load_algorithm, one_hot
-from linrl.agents.sampling import TAIL_START, _edges, new_sampler
+from linrl.engine.block import Block
 from linrl.lanes import Arena, compile_for, seeded_stream
-from linrl.simulation.block import Block
+from linrl.parts.sampling import TAIL_START, _edges, new_sampler
 from tests import baseline_oracles, oracle
 from tests.problems import job_on, random_arrays, random_features, random_mdp, record
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from linrl import load_algorithm, make_job, one_hot, simulate
-from linrl.simulation.block import Block
-from linrl.studies.wrong_candidates import example_faults
+from linrl.engine.block import Block
+from linrl.experiments.studies.wrong_candidates import example_faults
 from tests import oracle
 from tests.agents.robust_oracle import balancing_potentials
 from tests.problems import job_on, random_features, random_mdp, record

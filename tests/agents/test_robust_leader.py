@@ -16,9 +16,9 @@ from linrl import (
     one_hot,
     simulate,
 )
-from linrl.agents.audit import describe_candidates, misfit
-from linrl.simulation.block import Block
-from linrl.studies.wrong_candidates import beside_wrong_ones, example_faults
+from linrl.agents.selection.audit import describe_candidates, misfit
+from linrl.engine.block import Block
+from linrl.experiments.studies.wrong_candidates import beside_wrong_ones, example_faults
 from tests import oracle
 from tests.agents.robust_oracle import robust_q
 from tests.problems import job_on, random_features, random_mdp, record

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from linrl import MDP, load_algorithm, make_job, simulate
-from linrl.simulation.block import Block
+from linrl.engine.block import Block
 from tests.baseline_oracles import assert_greedy, ucbvi_q
 from tests.problems import job_on, known_rewards, random_arrays, record
 

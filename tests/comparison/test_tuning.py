@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from linrl import InputError, make_job, simulate
-from linrl.comparison import tuning
-from linrl.comparison.tuning import Tuning, default_grid, tune
+from linrl.experiments.comparison import tuning
+from linrl.experiments.comparison.tuning import Tuning, default_grid, tune
 
 
 def test_outcomes_are_those_of_plain_runs_on_seeds_of_their_own():

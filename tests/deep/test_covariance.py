@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from linrl.base.errors import InputError
 from linrl.deep import check_features
-from linrl.errors import InputError
 
 
 def of_rank(rank, dimension, steps, seed=0):
@@ -102,7 +102,7 @@ def test_arrays_need_neither_pytorch_nor_gymnasium(tmp_path):
     script = f"""
 import sys
 sys.modules.update(torch=None, gymnasium=None, stable_baselines3=None)
-from linrl.deep import main
+from linrl.cli.deep import main
 assert main(["check", "features={tmp_path.as_posix()}/own.npz"]) == 0
 assert main(["out={tmp_path.as_posix()}"]) == 1
 """

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from linrl import deep
-from linrl.errors import InputError
+from linrl.base.errors import InputError
 
 sb3 = pytest.importorskip("stable_baselines3")
 torch = pytest.importorskip("torch")

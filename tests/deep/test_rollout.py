@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from linrl import deep
-from linrl.errors import InputError
+from linrl.base.errors import InputError
 
 gymnasium = pytest.importorskip("gymnasium")
 

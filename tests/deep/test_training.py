@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from linrl.registry import shipped
+from linrl.base.configs import shipped
 
 sb3 = pytest.importorskip("stable_baselines3")
 
@@ -54,11 +54,11 @@ def test_the_stored_model_is_the_one_that_rl_zoo_would_train(cli):
 
 @pytest.mark.parametrize("domain", shipped("domain"))
 def test_every_domain_trains_and_evaluates(domain, capfd):
+    from linrl.base.configs import read_option
     from linrl.deep import check_model
     from linrl.deep.environments import make_env, without_bullet_chatter
     from linrl.deep.runs import Training
     from linrl.deep.training import train
-    from linrl.registry import read_option
 
     settings = read_option("domain", domain) | {"train_steps": 16, "n_envs": 2}
     del settings["name"]
@@ -72,7 +72,8 @@ def test_every_domain_trains_and_evaluates(domain, capfd):
 
 
 def test_an_interrupted_sweep_keeps_its_models_and_resumes(cli, monkeypatch):
-    from linrl.deep import commands, training
+    from linrl.cli import deep as commands
+    from linrl.deep import training
 
     trained, real_train, real_check = [], training.train, training.check_model
 

@@ -6,7 +6,7 @@ import pytest
 
 import linrl
 from linrl import MDP, InputError, RunFolder, diagnose, diagnostics_table, evaluate, make_job, one_hot
-from linrl.diagnostics.reference import Reference
+from linrl.experiments.diagnostics.reference import Reference
 from linrl.mdp.occupancy import occupancy, optimal_play
 from tests.problems import job_on, random_arrays, random_features, record
 
@@ -127,7 +127,7 @@ def test_asking_later_adds_tables_and_figures_and_alters_no_curve(cli):
 def test_a_replay_that_differs_from_the_stored_curve_is_refused(tmp_path, monkeypatch):
     job = make_job(episodes=50)
     (folder,) = linrl.run_jobs([job], 2, tmp_path, 1)
-    monkeypatch.setattr("linrl.simulation.block.ENVIRONMENT_STREAM", 2)
+    monkeypatch.setattr("linrl.engine.block.ENVIRONMENT_STREAM", 2)
     with pytest.raises(InputError, match=r"seed_0\.csv"):
         diagnose(job, 2, tmp_path, 1)
     assert not (folder.path / "diagnostics/bounds/seed_0.csv").exists()

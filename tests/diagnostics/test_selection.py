@@ -4,8 +4,8 @@ import numpy as np
 
 import linrl
 from linrl import OptimisticAlgorithm, Representation, diagnose, diagnostics_table, kernel, make_job
+from linrl.engine.block import Block
 from linrl.lanes import where
-from linrl.simulation.block import Block
 
 
 class BestFit(NamedTuple):

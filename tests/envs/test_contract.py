@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from linrl import InputError, evaluate, load_environment, load_representation, make_job, simulate, solve
-from linrl.registry import read_option, shipped
+from linrl.base.configs import read_option, shipped
 from tests.features.conditions import dense_transitions, low_rank_residuals, residual
 
 BUILT_IN = [name for name in shipped("env") if name != "file"]

@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from linrl import InputError, load_environment, make_job, simulate, solve
-from linrl.envs.named_arrays import from_arrays
-from linrl.registry import CONF
+from linrl.base.configs import CONF
+from linrl.envs.formats.named_arrays import from_arrays
 from tests import oracle
 from tests.own_files import write
 from tests.problems import random_arrays, random_distributions

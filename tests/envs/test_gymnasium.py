@@ -8,7 +8,7 @@ from gymnasium.envs.toy_text import FrozenLakeEnv
 from gymnasium.wrappers import TransformReward
 
 from linrl import InputError, load_environment, make_job, solve
-from linrl.simulation.scheduling import block_size
+from linrl.execution.scheduling import block_size
 from tests.problems import record
 
 load = partial(load_environment, "gymnasium")

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from linrl import MDP, load_environment, solve, sweep_jobs
-from linrl.registry import CONF
+from linrl.base.configs import CONF
 from tests.own_files import EXAMPLES, write
 
 pytestmark = pytest.mark.usefixtures("cli")

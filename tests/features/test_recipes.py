@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from linrl import load_environment, load_representation, make_job, simulate, sweep_jobs
-from linrl.arrays import digest
+from linrl.base.arrays import digest
 from linrl.features import transforms
 
 

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from linrl import MDP, InputError, Representation, load_environment, load_representation, one_hot, solve
-from linrl.arrays import digest
+from linrl.base.arrays import digest
 from linrl.features import OneHot
 from linrl.features import transforms as t
 from tests.features.conditions import covered, low_rank_residuals, model_rows, residual, unisoft_by_stage

@@ -16,7 +16,7 @@ from linrl import (
     make_job,
     simulate,
 )
-from linrl.registry import shipped
+from linrl.base.configs import shipped
 from tests.invariance.problems import OFFSETS, SEEDS, UNITS, low_rank_problem, scrambled
 from tests.own_files import learner
 from tests.problems import record

@@ -84,13 +84,13 @@ def test_an_edit_to_a_callee_is_compiled_anew_and_starts_new_results(tmp_path):
     package = Path(linrl.__file__).parent
     shutil.copytree(package, tmp_path / "linrl", ignore=shutil.ignore_patterns("__pycache__"))
     shutil.copytree(package.parent / "conf", tmp_path / "conf")
-    probe = "from linrl.agents.cholesky import add_outer_product as add\n\ndef entry(a, b):\n    add(a, b)\n"
+    probe = "from linrl.parts.cholesky import add_outer_product as add\n\ndef entry(a, b):\n    add(a, b)\n"
     (tmp_path / "linrl" / "probe.py").write_text(probe)
     script = """
 import logging, numpy as np, linrl
 from linrl.lanes import Arena, compile_for
 from linrl.probe import entry
-from linrl.simulation.identity import describe
+from linrl.execution.identity import describe
 logging.basicConfig(level=logging.INFO)
 tables = Arena([0]).filled(np.eye(1)), Arena([0]).filled(np.ones(1))
 compile_for(entry, *tables)(*tables)
@@ -106,7 +106,7 @@ print(tables[1].array.item(), describe(linrl.make_job())["hash"])
     first, again = run(), run()
     assert (first[0], first[2]) == ("0.5", True)
     assert again == (*first[:2], False)
-    callee = tmp_path / "linrl" / "agents" / "cholesky.py"
+    callee = tmp_path / "linrl" / "parts" / "cholesky.py"
     callee.write_text(callee.read_text("utf-8").replace("growth = 1.0", "growth = 3.0"), "utf-8")
     edited = run()
     assert edited[0] == "0.25"

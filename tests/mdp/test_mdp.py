@@ -90,7 +90,7 @@ def test_a_later_edit_to_the_callers_array_cannot_alter_the_mdp(monkeypatch):
     rewards[0, 0] = 1
     assert not mdp.rewards.any()
 
-    monkeypatch.setattr("linrl.arrays.MAX_COPIED_BYTES", 0)
+    monkeypatch.setattr("linrl.base.arrays.MAX_COPIED_BYTES", 0)
     assert np.shares_memory(MDP(UNIFORM.copy(), rewards[:], [1, 0, 0], 2).rewards, rewards)
     with pytest.raises(ValueError, match="read-only"):
         rewards[0, 0] = 0

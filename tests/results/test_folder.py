@@ -202,9 +202,9 @@ def test_a_stored_run_in_a_read_only_folder_prints_its_table(cli, stored, monkey
 @posix_only
 def test_a_figure_that_cannot_be_written_gets_one_line(old):
     code = """
-import resource, sys, matplotlib.figure, linrl.plot
+import resource, sys, matplotlib.figure, linrl.cli.plot
 resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))
-sys.exit(linrl.plot.main(["."]))
+sys.exit(linrl.cli.plot.main(["."]))
 """
     done = subprocess.run([sys.executable, "-B", "-c", code], cwd=old, capture_output=True, text=True)
     (line,) = done.stderr.splitlines()

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from linrl import compare_algorithms, load_runs, make_job, plot_panels, plot_sweep, run_jobs, summary_table
-from linrl.comparison.report import report_latex, report_text
+from linrl.experiments.comparison.report import report_latex, report_text
 from linrl.results.labels import escape
 
 

@@ -1,5 +1,5 @@
-from linrl.registry import read_option, shipped
-from linrl.studies.library import Library
+from linrl.base.configs import read_option, shipped
+from linrl.experiments.studies.library import Library
 
 
 def test_the_study_shows_every_environment():

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from linrl import load_environment, load_representation, make_job, simulate, solve
+from linrl.experiments.studies.eleanor import approximated, shortfalls
 from linrl.features.transforms.unisoft import optimal_pairs_span
-from linrl.studies.eleanor import approximated, shortfalls
 from tests.agents.test_eleanor import solutions
 
 

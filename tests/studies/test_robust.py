@@ -2,8 +2,8 @@ from pathlib import Path
 
 import pytest
 
-from linrl.studies.base import Claim
-from linrl.studies.robust import Robust
+from linrl.experiments.studies.base import Claim
+from linrl.experiments.studies.robust import Robust
 
 
 def test_its_claims_follow_the_runs(tmp_path):

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from linrl.errors import InputError
+from linrl.base.errors import InputError
+from linrl.base.limits import require_memory
 from linrl.features.representation import OneHot, Representation
 from linrl.features.transforms.base import Changes, Stages, chosen_stages, transform
-from linrl.limits import require_memory
 
 
 @transform()

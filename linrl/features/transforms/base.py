@@ -8,12 +8,12 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from linrl.arrays import Floats, digest
-from linrl.errors import InputError
+from linrl.base.arrays import Floats, digest
+from linrl.base.errors import InputError
+from linrl.base.settings import is_integer
 from linrl.features.representation import Representation, StageFeatures
 from linrl.mdp import MDP
-from linrl.settings import is_integer
-from linrl.sources import code_digest
+from linrl.usercode.sources import code_digest
 
 Stages: TypeAlias = int | Sequence[int] | None
 Changes: TypeAlias = Mapping[int, StageFeatures]

@@ -5,13 +5,13 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field
 
-from linrl.arrays import Flags, Floats, as_floats
-from linrl.errors import InputError
+from linrl.base.arrays import Flags, Floats, as_floats
+from linrl.base.errors import InputError
+from linrl.base.limits import require_memory
+from linrl.base.settings import Count, Index, Number, Settings
 from linrl.features.representation import OneHot, Representation
 from linrl.features.spans import row_norms
 from linrl.features.transforms.base import Changes, Inapplicable, Stages, chosen_stages, each_array, transform
-from linrl.limits import require_memory
-from linrl.settings import Count, Index, Number, Settings
 
 MAX_CONDITION = 1e6
 """Beyond this, rounding blurs the rank of the mapped features."""

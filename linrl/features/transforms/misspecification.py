@@ -5,7 +5,8 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from linrl.arrays import Floats
+from linrl.base.arrays import Floats
+from linrl.base.settings import Index, NonNegative, Settings
 from linrl.features.representation import Representation
 from linrl.features.spans import singular_pairs
 from linrl.features.targets import targets
@@ -14,7 +15,6 @@ from linrl.features.transforms.coordinates import orthonormalized
 from linrl.features.transforms.unisoft import realizing_space
 from linrl.mdp import MDP
 from linrl.mdp.occupancy import optimal_play
-from linrl.settings import Index, NonNegative, Settings
 
 
 class _Numbers(Settings):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from linrl.arrays import Floats
+from linrl.base.arrays import Floats
 from linrl.features.linearity import reachable_rows
 from linrl.features.representation import Representation
 from linrl.features.spans import ColumnSpace, column_space, rank, row_norms, singular_pairs

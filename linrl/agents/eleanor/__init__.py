@@ -1,0 +1,1 @@
+"""ELEANOR, and the solvers of its program."""

@@ -1,0 +1,1 @@
+"""Runs learners that users write in NumPy."""

@@ -1,0 +1,164 @@
+"""From a user's class to an algorithm. The class is a plain learner or a subclass of `Algorithm`."""
+
+import inspect
+import sys
+from collections.abc import Mapping
+from functools import cache
+from importlib import import_module
+from operator import attrgetter
+from pathlib import Path
+from typing import Any, ClassVar
+
+import cloudpickle
+from pydantic import create_model
+
+from linrl.agents.python.host import OwnAgent
+from linrl.base.arrays import Floats, digest
+from linrl.base.errors import InputError, own_code_error, unknown
+from linrl.lanes import Arena, Stream
+from linrl.parts.algorithm import Agent, Algorithm, Problem
+from linrl.usercode.imports import top_level
+from linrl.usercode.inputs import Inputs, files_named, inputs_of
+from linrl.usercode.keywords import keyword_settings, recorded
+from linrl.usercode.programs import load_definition, program_of
+from linrl.usercode.sources import code_digest, file_of
+
+_CALLS = {
+    "__init__": ("self", "problem", "rng"),
+    "plan": ("self", "episode", "start"),
+    "learn": ("self", "states", "actions", "rewards"),
+    "record": ("self",),
+}
+
+
+class UsersAlgorithm(Algorithm):
+    """What every algorithm made from a user's class has."""
+
+    definition: ClassVar[Any]
+    inputs: ClassVar[Inputs]
+
+    def code_digest(self) -> str | None:
+        """It covers the files that settings name, which the code may read in a way that leaves no trace."""
+        code = code_digest(self.definition, UsersAlgorithm) if self.inputs.is_complete else None
+        return code and digest([code, *files_named(dict(self))])
+
+    def refreshed(self) -> "UsersAlgorithm":
+        """Itself, or the same from a new load of its file if data that it has read has changed."""
+        program = program_of(self.definition)
+        if not program:
+            if not self.inputs.refresh():
+                self.inputs.start_again()
+            return self
+        program.refresh()
+        if program.inputs is self.inputs:
+            return self
+        try:
+            program.load()
+            definition = attrgetter(self.definition.__qualname__)(import_module(self.definition.__module__))
+        except (Exception, SystemExit) as error:
+            raise own_code_error(error, f"loading {self.name}") from error
+        return _algorithm_class(definition, self.name).model_construct(**dict(self))  # type: ignore[return-value]
+
+    def take_columns(self, agent: Any) -> Mapping[str, Floats]:
+        self.inputs.joined({})
+        return super().take_columns(agent)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        program = program_of(self.definition)
+        return _rebuild, (program, self.definition, self.name, dict(self), self.inputs.hashes)
+
+
+class LearnerAlgorithm(UsersAlgorithm):
+    @property
+    def knows_rewards(self) -> bool:
+        return bool(getattr(self.definition, "knows_rewards", False))
+
+    @property
+    def uses_c_beta(self) -> bool:
+        return bool(getattr(self.definition, "uses_c_beta", True))
+
+    def agent(self, problem: Problem, arena: Arena, stream: Stream) -> Agent:
+        return OwnAgent(self.definition, dict(self), self.inputs, problem, arena, stream)
+
+    def take_columns(self, agent: Any) -> Mapping[str, Floats]:
+        return {**agent.take_columns(), **super().take_columns(agent)}
+
+
+def own_algorithm(code: Any, settings: Mapping[str, Any]) -> Algorithm:
+    """`code` is a class, or names one as `load_definition` takes it."""
+    kind = "class with plan and learn methods (or a subclass of Algorithm)"
+    if isinstance(code, type) and not _is_algorithm(code):
+        raise InputError(f"{code.__name__} is not a {kind}")
+    found = (
+        (code, code.__name__) if isinstance(code, type) else load_definition(str(code), kind, _is_algorithm)
+    )
+    algorithm = _algorithm_class(*found).parse(settings, "algo.")
+    recorded(algorithm, "algo.")
+    return algorithm
+
+
+def _is_algorithm(value: Any) -> bool:
+    return isinstance(value, type) and (issubclass(value, Algorithm) or hasattr(value, "plan"))
+
+
+@cache
+def _algorithm_class(definition: Any, name: str) -> type[Algorithm]:
+    result: type[UsersAlgorithm]
+    if issubclass(definition, Algorithm):
+        if definition.__module__.startswith("linrl."):
+            return definition
+        result = create_model(definition.__name__, __base__=(UsersAlgorithm, definition))
+    else:
+        _check_methods(definition)
+        result = keyword_settings(definition.__init__, 3, LearnerAlgorithm, definition.__name__)
+        if not program_of(definition) and definition.__module__ in sys.modules:
+            cloudpickle.register_pickle_by_value(sys.modules[definition.__module__])
+    takes: Any = getattr(definition, "takes", "many" if issubclass(definition, Algorithm) else "one")
+    if takes not in ("none", "one", "many"):
+        raise unknown(f"{definition.__name__}.takes", takes, ("none", "one", "many"))
+    # An inherited name or label would pass the class off as its parent.
+    own_name, label = (vars(definition).get(key) for key in ("name", "label"))
+    name = own_name if isinstance(own_name, str) else name
+    result.definition, result.name, result.takes = definition, name, takes
+    result.inputs = _inputs_of(definition)
+    # A built-in parent copes with negative rewards, but the user's own parts may not.
+    declared = (
+        vars(base).get("signed_rewards")
+        for base in definition.__mro__
+        if top_level(base.__module__) != "linrl"
+    )
+    result.signed_rewards = bool(next((flag for flag in declared if flag is not None), False))
+    if not (isinstance(label, property) and issubclass(definition, Algorithm)):
+        result.label = label if isinstance(label, str) else name  # type: ignore[assignment, method-assign]
+    return result
+
+
+def _inputs_of(definition: type) -> Inputs:
+    if program := program_of(definition):
+        return program.inputs
+    file = file_of(definition)
+    # Code that is in no file is never matched with stored results, and so needs no watching.
+    return inputs_of(top_level(definition.__module__), file.parent) if file else inputs_of("", Path())
+
+
+def _check_methods(learner: type) -> None:
+    for method, arguments in _CALLS.items():
+        function = getattr(learner, method, None)
+        if function is None and method == "record":
+            continue
+        try:
+            signature = inspect.signature(function if inspect.isfunction(function) else lambda: None)
+            (signature.bind_partial if method == "__init__" else signature.bind)(*arguments)
+        except TypeError:
+            wanted = f"{method}({', '.join(arguments)}{', settings…' * (method == '__init__')})"
+            raise InputError(f"{learner.__name__} needs a method {wanted}") from None
+
+
+def _rebuild(
+    program: Any, definition: type, name: str, settings: Mapping[str, Any], hashes: Mapping[str, str]
+) -> Algorithm:
+    """Unpickling `program` has made `definition` importable. A worker may have loaded it long ago."""
+    algorithm: Any = _algorithm_class(definition, name).model_construct(**settings)
+    algorithm = algorithm.refreshed()
+    algorithm.inputs.merge(hashes)
+    return algorithm

@@ -1,0 +1,1 @@
+"""Selection among candidates that may be wrong."""

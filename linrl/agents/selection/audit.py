@@ -1,0 +1,126 @@
+"""Tests each candidate against the means observed at each pair, and tells the user what was seen.
+
+Screening only compares candidates, so it keeps the least bad of a wrong set. This test is absolute.
+It runs once, after the last episode, and informs no decision of the learner.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from linrl.agents.selection.screening import UNIT_VARIANCE, Screening
+from linrl.base.arrays import Floats
+from linrl.features import OneHot, StageFeatures
+from linrl.lanes import Arena, Table, kernel, shared
+from linrl.parts.algorithm import Problem, Trajectory
+
+VISITS, REWARDS, PROBES = range(3)
+FEW_PLAYS = 10
+"""A pair that was played less often than this tests no candidate."""
+
+
+class Audit(NamedTuple):
+    sums: Table
+    """The visits, Σr and Σ probe(s') of each pair, [H, S·A, 3]"""
+    probe: Table
+    """1 on a fixed half of the states. In a low-rank MDP its mean after a pair is linear in the features."""
+    actions: int
+
+    @kernel
+    def learn(self, trajectory: Trajectory) -> None:
+        horizon = len(self.sums)
+        for h in range(horizon):
+            for lane in range(self.sums.width):
+                sums = self.sums[h, trajectory.states[h, lane] * self.actions + trajectory.actions[h, lane]]
+                sums[VISITS, lane] += 1.0
+                sums[REWARDS, lane] += trajectory.rewards[h, lane]
+                if h + 1 < horizon:
+                    sums[PROBES, lane] += self.probe[trajectory.states[h + 1, lane]]
+
+
+def new_audit(problem: Problem, arena: Arena) -> Audit:
+    probe = np.random.default_rng(0).permutation(problem.states) % 2.0
+    return Audit(
+        arena.zeros(problem.horizon, problem.states * problem.actions, 3), shared(probe), problem.actions
+    )
+
+
+def misfit(features: StageFeatures, sums: Floats, variances: Floats, log_term: float) -> Floats:
+    """The lack of fit of the rewards and of the probe, over what noise can explain. Above 1 refutes."""
+    if isinstance(features, OneHot):
+        return np.zeros(2)
+    visited = sums[:, VISITS] > 0
+    roots = np.sqrt(sums[visited, VISITS])[:, None]
+    design, means = features.reshape(len(sums), -1)[visited] * roots, sums[visited, REWARDS:] / roots
+    weights, _, rank, _ = np.linalg.lstsq(design, means)
+    freedom = len(design) - rank
+    # A χ² variable passes this with probability at most exp(−log_term).
+    explained = freedom + 2 * math.sqrt(freedom * log_term) + 2 * log_term
+    return np.sum((design @ weights - means) ** 2, axis=0) / (variances * explained)
+
+
+def candidate_table(problem: Problem, screening: Screening, audit: Audit, lane: int) -> dict[str, Any]:
+    """One seed's row for each stage and candidate. An episode of 0 means never."""
+    names, horizon = [each.name for each in problem.representations], problem.horizon
+    log_term = 1 + math.log(len(names) * horizon * problem.episodes)
+    misfits = []
+    for h in range(horizon):
+        variances = np.array([screening.reward_variance(h)[lane], UNIT_VARIANCE])
+        sums = audit.sums.array[h, ..., lane]
+        misfits += [misfit(each.stages[h], sums, variances, log_term) for each in problem.representations]
+    rewards, transitions = np.round(misfits, 4).T
+    visits = audit.sums.array[..., VISITS, lane].reshape(horizon, problem.states, problem.actions)
+    untested = np.sum((visits < FEW_PLAYS) & visits.any(axis=2, keepdims=True), axis=(1, 2))
+    return {
+        "candidate": names * horizon,
+        "stage": np.repeat(np.arange(1, horizon + 1), len(names)),
+        "first_set_aside": screening.first.array[..., lane].ravel(),
+        "set_aside_since": screening.since.array[..., lane].ravel(),
+        "reward_misfit": rewards,
+        "transition_misfit": transitions,
+        "untested_pairs": np.repeat(untested, len(names)),
+    }
+
+
+def describe_candidates(table: Any) -> list[str]:
+    """What the `candidate_table` of all seeds says, for each candidate and then for each stage."""
+    seeds = table["seed"].nunique()
+    table = table.assign(refuted=(table["reward_misfit"] > 1) | (table["transition_misfit"] > 1))
+    lines = [f"Candidates at the end of {seeds} seed{'s' * (seeds > 1)}:"]
+    for name, rows in table.groupby("candidate", sort=False):
+        is_aside = rows["set_aside_since"] > 0
+        aside, suspect = rows[is_aside], rows[rows["refuted"] & ~is_aside]
+        findings = []
+        if len(aside):
+            episodes = aside.groupby("stage")["set_aside_since"].median().round().astype(int)
+            findings.append(f"set aside at {_where(aside)}, from episode {_span(episodes)} (median)")
+        if len(suspect):
+            findings.append(f"kept although the data refute it at {_where(suspect)}")
+        lines.append(f"  {name}: {'; '.join(findings) or 'kept, and not refuted'}")
+    all_refuted = table.groupby(["seed", "stage"])["refuted"].all()
+    if all_refuted.any():
+        place = _where(all_refuted[all_refuted].reset_index())
+        lines.append(
+            f"No candidate fits at {place}. Regret may be linear; add a richer one, such as one_hot."
+        )
+    untested = table.groupby(["seed", "stage"])["untested_pairs"].first().groupby("seed").sum()
+    if untested.any():
+        lines.append(
+            f"Pairs played under {FEW_PLAYS} times in the states reached: {_span(untested)} a seed. "
+            "A kept candidate may be wrong there."
+        )
+    return lines
+
+
+def _where(rows: Any) -> str:
+    """The stages of these rows, and how many seeds each has."""
+    counts = rows.groupby("stage").size()
+    runs = np.split(counts.index.to_numpy(), np.flatnonzero(np.diff(counts.index) > 1) + 1)
+    stages = f"stage{'s' * (len(counts) > 1)} {', '.join(map(_span, runs))}"
+    return f"{stages} in {_span(counts)} seed{'s' * int(counts.max() > 1)}"
+
+
+def _span(numbers: Any) -> str:
+    low, high = min(numbers), max(numbers)
+    return f"{low}" if low == high else f"{low}-{high}"

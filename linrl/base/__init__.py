@@ -1,0 +1,1 @@
+"""What every package needs: errors, checked arrays, limits, settings and files."""

@@ -1,0 +1,83 @@
+"""Reads one option of a config group: a shipped one, or the file that a user names in its place."""
+
+import re
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import yaml
+from omegaconf import OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+
+from linrl.base.errors import InputError, unknown
+from linrl.base.paths import CONF
+from linrl.base.registry import plugins
+
+MAX_YAML_VALUES = 10**6
+MAX_YAML_DEPTH = 20
+
+
+def shipped(group: str) -> list[str]:
+    return sorted(path.stem for path in (CONF / group).glob("*.yaml"))
+
+
+def read_option(group: str, option: str) -> dict[str, Any]:
+    """The settings of a shipped option of a config group, or of what the user names in its place."""
+    if is_code(option, group):
+        return {"code": option}
+    if group == "env" and option.lower().endswith(".npz"):
+        return {**read_option(group, "file"), "path": option}
+    if not is_yaml(option) and option not in shipped(group):
+        if option in plugins(group):
+            return {"name": option, "plugin": option}
+        raise unknown(group, option, [*shipped(group), *plugins(group)])
+    path = Path(option).expanduser() if is_yaml(option) else CONF / group / f"{option}.yaml"
+    try:
+        with path.open("rb") as file:
+            _check_size(file, path)
+            settings = OmegaConf.to_container(OmegaConf.load(file))
+    except (OSError, yaml.YAMLError, OmegaConfBaseException) as error:
+        raise InputError(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from None
+    if not isinstance(settings, dict):
+        raise InputError(f"{path} should hold keys and values")
+    refuse_code(settings, str(path))
+    return {"name": path.stem, **{str(key): value for key, value in settings.items()}}
+
+
+def _check_size(file: BinaryIO, path: Path) -> None:
+    """An alias counts for all that it repeats."""
+    sizes: dict[str | None, int] = {}
+    total, opened = 0, []
+    for event in yaml.parse(file, getattr(yaml, "CSafeLoader", yaml.SafeLoader)):
+        if isinstance(event, yaml.CollectionStartEvent):
+            opened.append((event.anchor, total))
+            sizes[event.anchor] = MAX_YAML_VALUES  # Until it ends, an alias to it is a loop.
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, first = opened.pop()
+            sizes[anchor] = total - first
+        total += sizes.get(event.anchor, 1) if isinstance(event, yaml.AliasEvent) else 1
+        if total > MAX_YAML_VALUES or len(opened) > MAX_YAML_DEPTH:
+            raise InputError(
+                f"{path} has more than {MAX_YAML_VALUES:,} values or {MAX_YAML_DEPTH} levels; use env=file"
+            )
+    file.seek(0)
+
+
+def is_own(group: str, option: str) -> bool:
+    """Whether it names a user's file or code, and not an option in a folder of configs."""
+    return is_yaml(option) or is_code(option, group) or (group == "env" and option.lower().endswith(".npz"))
+
+
+def is_yaml(option: str) -> bool:
+    return option.lower().endswith((".yaml", ".yml"))
+
+
+def is_code(option: str, group: str = "") -> bool:
+    """Whether it reads file.py, file.py:name or module:name; for an algorithm, also package.module."""
+    bare_module = r"|[^\W\d]\w*(\.\w+)+" if group == "algo" and not is_yaml(option) else ""
+    return bool(re.fullmatch(rf".*\.py(:\w+)?|\w+(\.\w+)*:[^\W\d]\w*{bare_module}", option))
+
+
+def refuse_code(settings: Any, place: str) -> None:
+    """The key `code` runs a Python file. It is set by a command line or a Python call, never by YAML."""
+    if isinstance(settings, dict) and "code" in settings:
+        raise InputError(f"{place} has the key code, but YAML cannot name code; name it on the command line")

@@ -1,0 +1,39 @@
+"""The one exception that commands show as a single line, without a traceback."""
+
+import traceback
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+from linrl.base.paths import PACKAGE
+
+
+class InputError(ValueError):
+    """Something that the user gave cannot be used. The message names the cause and the place."""
+
+
+def unknown(kind: str, name: object, choices: Iterable[object]) -> InputError:
+    return InputError(f"unknown {kind} '{name}'; choose from {', '.join(map(str, choices)) or 'nothing'}")
+
+
+@contextmanager
+def prefixed(place: str) -> Iterator[None]:
+    """Put `place` before the message of an `InputError` raised inside."""
+    try:
+        yield
+    except InputError as error:
+        error.args = (f"{place}: {error}",)
+        raise
+
+
+def own_code_error(error: BaseException, place: str) -> InputError:
+    """For an exception from a user's code. Its note, which commands print, is the traceback from there on."""
+    trace = traceback.TracebackException.from_exception(error)
+    ours = (str(PACKAGE / "_")[:-1], "<frozen importlib")
+    trace.stack[:] = [
+        frame
+        for frame in trace.stack
+        if not (frame.filename.startswith(ours) or frame.name == "import_module")
+    ]
+    result = InputError(f"{place} raised {type(error).__name__}{f': {error}' if str(error) else ''}")
+    result.add_note("".join(trace.format()).rstrip())
+    return result

@@ -1,0 +1,1 @@
+"""The commands, their schemas, and all use of Hydra."""

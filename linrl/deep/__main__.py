@@ -1,5 +1,0 @@
-import sys
-
-from linrl.deep.commands import main
-
-sys.exit(main(sys.argv[1:]))

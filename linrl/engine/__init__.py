@@ -1,0 +1,1 @@
+"""A job, and the episode loop that plays it and owns its regret."""

@@ -1,0 +1,78 @@
+"""A job: everything but the seed that decides a regret curve. It is data, apart from what runs it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from linrl.base.arrays import distinct
+from linrl.base.errors import InputError
+from linrl.envs.base import Environment
+from linrl.features import Representation
+from linrl.features.linearity import reward_scale, shift_spoils_fit
+from linrl.mdp.rewards import RewardScale
+from linrl.parts.algorithm import Algorithm, Problem
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    environment: Environment
+    algorithm: Algorithm
+    representations: tuple[Representation, ...]
+    c_beta: float
+    episodes: int
+
+    @cached_property
+    def reward_scale(self) -> RewardScale:
+        """How its learner sees the rewards."""
+        mdp = self.environment.mdp
+        scale = reward_scale(mdp, self.representations)
+        if scale.low == 0 or self.algorithm.signed_rewards:
+            return scale
+        for representation in self.representations:
+            if shift_spoils_fit(representation, mdp):
+                raise InputError(
+                    f"{self.algorithm.name} takes rewards in [0, 1], and shifting these up from "
+                    f"{mdp.reward_range[0]:g} would break their linearity in {representation.name}; if it "
+                    "copes with negative rewards, give its class the attribute signed_rewards = True"
+                )
+        return RewardScale.shifted(*mdp.reward_range)
+
+    @cached_property
+    def problem(self) -> Problem:
+        mdp, scale = self.environment.mdp, self.reward_scale
+        return Problem(
+            states=mdp.states,
+            actions=mdp.actions,
+            horizon=mdp.horizon,
+            episodes=self.episodes,
+            c_beta=self.c_beta,
+            representations=self.representations,
+            reward_range=(scale.low, scale.high),
+            rewards=mdp.scaled_rewards(scale) if self.algorithm.knows_rewards else None,
+            next_state_features=self.environment.next_state_features,
+            branching=max(int(stage.branching().max()) for stage in distinct(mdp.transitions)),
+            reachable=mdp.reachable,
+        )
+
+    @property
+    def statement(self) -> str:
+        """The problem as it was read, and as the learner sees it."""
+        mdp = self.environment.mdp
+        least, greatest = mdp.reward_range
+        return (
+            f"Problem: S = {mdp.states:,}, A = {mdp.actions:,}, H = {mdp.horizon:,}, "
+            f"V* = {mdp.start @ mdp.solution.values[0]:.7g}. "
+            f"Rewards r lie in [{least:.8g}, {greatest:.8g}], {mdp.noise_text}. "
+            f"The learner sees {self.reward_scale}; regret is in the units of r."
+        )
+
+    @property
+    def config(self) -> dict[str, Any]:
+        """Its settings under the keys of the command line, with every default filled in."""
+        return {
+            "env": {"name": self.environment.name, **self.environment.settings},
+            "algo": {"name": self.algorithm.name, **self.algorithm.model_dump(mode="json")},
+            "reps": [each.name for each in self.representations],
+            "c_beta": self.c_beta,
+            "episodes": self.episodes,
+        }

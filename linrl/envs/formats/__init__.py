@@ -1,0 +1,1 @@
+"""Problems that users bring: files, tables, functions and Gymnasium."""

@@ -1,0 +1,1 @@
+"""Spreads jobs and seeds over cores and clusters, and stores their results."""

@@ -1,0 +1,104 @@
+"""What tells one job's results from another's: a hash of all that can alter a curve."""
+
+import json
+import platform
+import uuid
+from collections.abc import Callable
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from linrl import __version__
+from linrl.base.arrays import digest
+from linrl.base.files import safe_name, write_json
+from linrl.engine.block import Block
+from linrl.engine.job import Job
+from linrl.usercode.inputs import Inputs
+from linrl.usercode.sources import code_digest
+
+
+def describe(job: Job, record_every: int = 1) -> dict[str, Any]:
+    """The fields of `run.json` that belong to the job."""
+    config, algorithm = job.config | {"record_every": record_every}, job.algorithm
+    fields = type(algorithm).model_fields
+    changed = [key for key, value in algorithm if repr(value) != repr(fields[key].default)]
+    hashes = {
+        "mdp": job.environment.mdp.digest,
+        "features": digest(
+            [job.environment.next_state_features, *(each.digest for each in job.representations)]
+        ),
+        # Code that is in no file cannot be recognised later, so its results are never reused.
+        "code": digest([algorithm.code_digest() or uuid.uuid4().hex, code_digest(Block)]),
+    }
+    # The arrays stand for the environment's settings, of which some, such as a path, alter nothing.
+    settings = json.dumps({**config, "env": job.environment.name}, sort_keys=True)
+    return {
+        "hash": digest([settings, *hashes.values()]),
+        "hashes": hashes,
+        "algorithm": {
+            "label": algorithm.label,
+            "knows_rewards": algorithm.knows_rewards,
+            "changed": changed,
+        },
+        "reward_range": [job.reward_scale.shift, job.reward_scale.shift + job.reward_scale.unit],
+        "versions": _versions(),
+        "config": config,
+    }
+
+
+def with_data(
+    record: dict[str, Any], start: str, inputs: Inputs, folder_of: Callable[[dict[str, Any]], Path]
+) -> dict[str, Any]:
+    """The record of a user's algorithm whose trial gave `start`, in the folder that suits today's data.
+
+    What a run reads is known only afterwards, so its folder keeps a list. A list that no longer holds
+    leads on to another folder, and the same data always leads to the same one.
+    """
+    data = start
+    while True:
+        found = record | {"hash": digest([record["hash"], data]), "hashes": record["hashes"] | {"data": data}}
+        folder = folder_of(found)
+        if not any(folder.glob("*.json")):
+            return found
+        stored = _stored_inputs(folder)
+        changed = "unknown" if stored is None else inputs.changed(stored)
+        if not changed:
+            return found
+        data = digest([data, changed])
+
+
+def store_inputs(folder: Path, inputs: Inputs) -> None:
+    """To be called before any result goes into `folder`. Raises if it would join those of other data."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder / ".inputs.lock"):
+        stored = _stored_inputs(folder)
+        if (joined := inputs.joined(stored or {})) != stored:
+            write_json(folder / "inputs.json", joined)
+
+
+def _stored_inputs(folder: Path) -> dict[str, str] | None:
+    try:
+        return dict(json.loads((folder / "inputs.json").read_bytes()))
+    except (FileNotFoundError, ValueError, TypeError):
+        return None
+
+
+def folder_path(out: Path, record: dict[str, Any]) -> Path:
+    config = record["config"]
+    parts = [
+        config["algo"]["name"],
+        "+".join(config["reps"]),
+        f"c{config['c_beta']:g}",
+        f"K{config['episodes']}",
+    ]
+    name = "-".join(safe_name(part) for part in parts if part)
+    return out / safe_name(config["env"]["name"]) / f"{name}-{record['hash'][:10]}"
+
+
+@cache
+def _versions() -> dict[str, str]:
+    libraries = {name: import_module(name).__version__ for name in ("numpy", "scipy", "numba", "polars")}
+    return {"linrl": __version__, "python": platform.python_version(), **libraries}

@@ -1,0 +1,1 @@
+"""What is built on runs: comparisons, diagnostics, checks and the shipped studies."""

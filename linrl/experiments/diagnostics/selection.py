@@ -1,0 +1,80 @@
+"""Which candidates a selection rule uses: those whose estimate, if nudged, moves the rule's Q.
+
+A rule's state and its residuals change from stage to stage, so it is probed in the midst of a plan.
+"""
+
+from collections import namedtuple
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from linrl.agents.lsvi_ucb import Optimistic
+from linrl.base.arrays import Flags
+from linrl.engine.block import Block
+from linrl.experiments.diagnostics.core import find_core
+from linrl.lanes import Lanes, Table, compile_for, kernel, where
+from linrl.parts.policies import TIE_TOLERANCE
+
+
+class Probe(NamedTuple):
+    rule: Any
+    used: Table
+    """[H · S·A, N]"""
+    row: Table
+    """Of the next pair in `used`, [1]"""
+
+    @kernel
+    def combine(self, estimate: Table, bonus: Table, residual: Table) -> Lanes:
+        q = self.rule.combine(estimate, bonus, residual)
+        nudge = TIE_TOLERANCE * (1.0 + abs(q))
+        for j in range(len(estimate)):
+            kept = estimate[j]
+            estimate[j] = kept - nudge
+            below = self.rule.combine(estimate, bonus, residual)
+            estimate[j] = kept + nudge
+            above = self.rule.combine(estimate, bonus, residual)
+            estimate[j] = kept
+            self.used[self.row[0], j] = where((below != q) | (above != q), 1, 0)
+        self.row[0] += 1
+        return q
+
+
+def _core_fields_and(extra: str) -> Any:
+    return namedtuple("CoreFields", [*Optimistic._fields, extra])
+
+
+class Watched(_core_fields_and("probing"), Optimistic):  # type: ignore[misc]
+    """The core, with its own `rule` for the agent to set. `probing` shares its tables and holds the probe."""
+
+    @kernel
+    def combine(self, h: int) -> None:
+        self.probing.rule.row[0] = h * len(self.q)
+        self.probing.combine(h)
+
+
+def used_candidates(block: Block) -> Flags:
+    """In the plan of the block's next episode, [H, N, S·A, lanes]. The block is left as it was."""
+    core, width = find_core(block), block.arena.width
+    shape = block.job.problem.horizon, len(core.q), len(core.radii), width
+    used = np.zeros(shape, np.int64)
+    probe = Probe(core.rule, Table(used.reshape(-1, *shape[2:]), width), Table(np.zeros(1, np.int64)))
+    agent = _replaced(block.agent, core, Watched._make([*core, core._replace(rule=probe)]))
+    before = [array.copy() for array in block.state()]
+    arguments = block.world, agent, block.done + 1
+    compile_for(plan_episode, *arguments)(*arguments)
+    block.restore(block.done, before)
+    return used.swapaxes(1, 2) > 0
+
+
+def plan_episode(world: Any, agent: Any, episode: int) -> None:
+    world.reset()
+    agent.plan(episode, world.trajectory.states)
+
+
+def _replaced(part: Any, core: Optimistic, watched: Watched) -> Any:
+    if part is core:
+        return watched
+    if not isinstance(part, tuple):
+        return part
+    members = [_replaced(member, core, watched) for member in part]
+    return type(part)(*members) if hasattr(part, "_fields") else tuple(members)

@@ -1,0 +1,31 @@
+"""Figure 1 of Papini et al., and the claims of its App. G.1."""
+
+import numpy as np
+
+from linrl.experiments.studies.base import Claim, Study
+from linrl.experiments.studies.claims import is_constant, is_lower, keeps_growing
+from linrl.figures.regret import plot_regret
+
+
+class Figure1(Study):
+    def run(self) -> list[Claim]:
+        results = self.results(
+            "algo=lsvi_ucb reps=phi1,phi2,phi3,phi4",
+            "algo=lsvi_leader reps=[phi1,phi2],[phi1,phi2,phi3],[phi1,phi2,phi4],[phi2,phi3,phi4]",
+        )
+        self.tabulate(results)
+        self.save(plot_regret(results))
+        unisoft, others, pair, triples = results[0], results[1:4], results[4], results[5:]
+        difference = np.ptp([triple.curves.cumulative for triple in triples], axis=0).max()
+        return [
+            is_constant(unisoft),
+            *map(keeps_growing, others),
+            *map(is_constant, [pair, *triples]),
+            is_lower(unisoft, pair),
+            is_lower(pair, triples[0]),
+            Claim(
+                "LSVI-LEADER does equally well on the three triples",
+                bool(difference < 1e-9),
+                f"no seed's cumulative regret differs by more than {difference:.3g}",
+            ),
+        ]

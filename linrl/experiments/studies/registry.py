@@ -1,0 +1,13 @@
+"""The shipped studies, in the order in which they run."""
+
+STUDIES = {
+    "figure1": "linrl.experiments.studies.figure1:Figure1",
+    "c_beta": "linrl.experiments.studies.c_beta:CBeta",
+    "eleanor": "linrl.experiments.studies.eleanor:Eleanor",
+    "library": "linrl.experiments.studies.library:Library",
+    "mixing": "linrl.experiments.studies.mixing:Mixing",
+    "relex": "linrl.experiments.studies.relex:Relex",
+    "relex_candidates": "linrl.experiments.studies.relex_candidates:RelexCandidates",
+    "robust": "linrl.experiments.studies.robust:Robust",
+    "theory": "linrl.experiments.studies.theory:Theory",
+}

@@ -1,0 +1,105 @@
+"""Selection among candidates that may be wrong: Robust LEADER against LSVI-LEADER and regret balancing."""
+
+from typing import Any, NamedTuple
+
+from linrl.envs.loading import load_environment, load_representation
+from linrl.execution.jobs import make_job
+from linrl.execution.runner import run_jobs
+from linrl.experiments.studies.base import Claim, Study
+from linrl.experiments.studies.claims import is_constant, is_lower, keeps_growing
+from linrl.experiments.studies.wrong_candidates import beside_wrong_ones, example_faults
+from linrl.figures.regret import caption, plot_regret
+from linrl.figures.style import PAGE_WIDTH, legend_below, new_figure, paper_style
+from linrl.results.selection import Result, load_runs
+
+NAMES = {
+    "lsvi_ucb": "LSVI-UCB, told the best candidate",
+    "lsvi_leader": "LSVI-LEADER",
+    "robust_leader": "Robust LEADER",
+    "regret_balancing": "Regret balancing",
+}
+KNOWN_FAILURES = {
+    ("simplex", "constant"),
+    ("simplex", "beats balancing"),
+    ("lock", "constant"),
+    ("lock", "beats balancing"),
+}
+"""By panel and claim."""
+
+
+class Panel(NamedTuple):
+    title: str
+    env: Any
+    reps: list[Any]
+    """The best one first."""
+
+
+class Robust(Study):
+    c_beta: dict[str, dict[str, float]]
+    """By panel and algorithm. The example keeps its default."""
+
+    def run(self) -> list[Claim]:
+        panels = _panels()
+        results = {key: self._compare(key, panel) for key, panel in panels.items()}
+        claims = []
+        for key, (_, leader, robust, balancing) in results.items():
+            self.tabulate(results[key], f"_{key}")
+            own = {
+                "beats leader": is_lower(robust, leader),
+                "constant": is_constant(robust),
+                "beats balancing": is_lower(robust, balancing),
+                # With right candidates only, the theory promises LSVI-LEADER constant regret.
+                "leader": is_constant(leader) if key == "right" else keeps_growing(leader),
+            }
+            claims += [
+                claim._replace(
+                    statement=f"{panels[key].title}: {claim.statement}",
+                    is_known_failure=(key, name) in KNOWN_FAILURES,
+                )
+                for name, claim in own.items()
+            ]
+        self.save(_draw({panels[key].title: runs for key, runs in results.items()}))
+        return claims
+
+    def _compare(self, key: str, panel: Panel) -> list[Result]:
+        c_beta = self.c_beta.get(key, {})
+        jobs = [
+            make_job(
+                panel.env,
+                algo,
+                panel.reps[: 1 if algo == "lsvi_ucb" else None],
+                c_beta.get(algo),
+                self.episodes,
+            )
+            for algo in NAMES
+        ]
+        return load_runs(run_jobs(jobs, self.seeds, self.out, self.n_jobs, progress=True), self.seeds)
+
+
+def _panels() -> dict[str, Panel]:
+    faults = example_faults()
+    simplex = load_environment("simplex", states=8, actions=3, horizon=3, dim=3, seed=1000)
+    lock = load_environment("combination_lock", seed=1000)
+    simplex_reps, lock_reps = (
+        beside_wrong_ones(load_representation(env, "phi"), 1000) for env in (simplex, lock)
+    )
+    wrong = [faults[name] for name in ("under2", "over2", "noise1")]
+    return {
+        "right": Panel("Example, 3 right", "two_stage", ["phi1", "phi2", "phi4"]),
+        "wrong": Panel("Example, 3 of 4 wrong", "two_stage", ["phi1", *wrong]),
+        "simplex": Panel("Simplex, 2 of 3 wrong", simplex, simplex_reps),
+        "lock": Panel("Lock, 2 of 3 wrong", lock, lock_reps),
+    }
+
+
+@paper_style()
+def _draw(results: dict[str, list[Result]]) -> Any:
+    figure = new_figure(PAGE_WIDTH, 2.0)
+    for n, (title, runs) in enumerate(results.items()):
+        axes = plot_regret(runs, logx=True, logy=True, ax=figure.add_subplot(1, len(results), n + 1))
+        legend = axes.get_legend()
+        assert legend is not None
+        legend.remove()
+        axes.set(title=title, xlim=(10, None), ylim=(1, None), ylabel="" if n else "Cumulative regret")
+    legend_below(figure, axes.get_legend_handles_labels()[0], list(NAMES.values()), caption(runs, "ci"))
+    return figure

@@ -1,0 +1,1 @@
+"""What compiled algorithms are built from."""

@@ -1,1 +1,0 @@
-"""The episode loop and the fan-out over seeds."""

@@ -1,0 +1,1 @@
+"""Loads users' Python files, and fingerprints code and the data that it reads."""
