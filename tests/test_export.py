@@ -21,7 +21,7 @@ def test_every_environment_comes_back_exactly(cli, name):
     copy = load_environment(folder / "mdp.npz")
     np.testing.assert_equal(content(copy.mdp), content(original.mdp))
     assert make_job(copy).c_beta == make_job(original).c_beta
-    np.testing.assert_array_equal(copy.next_state_features, original.next_state_features)
+    np.testing.assert_equal(copy.extras, original.extras)
     for rep in original.representations:
         before, after = load_representation(original, rep), load_representation(copy, folder / f"{rep}.npz")
         assert (after.name, after.bellman_closed) == (rep, before.bellman_closed)

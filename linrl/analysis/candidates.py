@@ -144,7 +144,7 @@ class Examiner:
 
     def __init__(self, environment: Environment) -> None:
         self.mdp, self.facts = environment.mdp, MdpFacts(environment.mdp)
-        self.psi = examine_next_states(self.mdp, environment.next_state_features)
+        self.psi = examine_next_states(self.mdp, environment.extras.get("next_state_features"))
         # Stages that repeat their transitions and their reachable states share the work.
         self._restricted = lru_cache(maxsize=1)(self._restrict)
         self._rows = lru_cache(maxsize=1)(transition_rows)

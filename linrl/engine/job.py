@@ -49,7 +49,7 @@ class Job:
             representations=self.representations,
             reward_range=(scale.low, scale.high),
             rewards=mdp.scaled_rewards(scale) if self.algorithm.knows_rewards else None,
-            next_state_features=self.environment.next_state_features,
+            next_state_features=self.environment.extras.get("next_state_features"),
             branching=max(int(stage.branching().max()) for stage in distinct(mdp.transitions)),
             reachable=mdp.reachable,
         )

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
-from linrl.base.arrays import Floats, as_floats
-from linrl.base.errors import InputError
+from linrl.base.arrays import Floats, digest
 from linrl.base.settings import NonNegative, Number, Settings
+from linrl.envs.extras import checked_extras
 from linrl.mdp import MDP
 from linrl.mdp.rewards import Noise
 
@@ -19,20 +19,19 @@ class Environment:
     reps: tuple[str, ...] = ("one_hot",)
     """The default choice. An algorithm that takes one representation gets the first."""
     c_beta: float | None = None
-    next_state_features: Floats | None = None
-    """Zhang et al.'s ψ, [S, d'], or None for one-hot."""
+    extras: Mapping[str, Floats] = field(default_factory=dict)
+    """The extra inputs that it has, by name: see `linrl.envs.extras.EXTRAS`."""
     name: str = "custom"
     settings: Mapping[str, Any] = field(default_factory=dict)
     """What it was built from, for the record of a run."""
 
     def __post_init__(self) -> None:
-        if self.next_state_features is not None:
-            psi = as_floats(self.next_state_features, "next_state_features", "S,d")
-            if len(psi) != self.mdp.states:
-                raise InputError(
-                    f"next_state_features has {len(psi)} rows but there are {self.mdp.states} states"
-                )
-            object.__setattr__(self, "next_state_features", psi)
+        object.__setattr__(self, "extras", checked_extras(self.extras, self.mdp))
+
+    @property
+    def extras_digest(self) -> str:
+        """A hash of the extra inputs' names and values."""
+        return digest(part for name in sorted(self.extras) for part in (name, self.extras[name]))
 
 
 class Family(Settings):

@@ -62,7 +62,7 @@ def test_every_action_matches_algorithm_1(
         delta=0.1,
         **({"radius": "anytime", **CONSTANTS} if anytime else {}),
     )
-    job = make_job(Environment(mdp, next_state_features=psi), algorithm, reps, c_beta, 30)
+    job = make_job(Environment(mdp, extras={"next_state_features": psi}), algorithm, reps, c_beta, 30)
     assert (job.problem.rewards is not None) == known
     features = [[rep.dense(h) for h in range(horizon)] for rep in reps]
     episodes = record(job, lane=seed % 8)
@@ -112,7 +112,9 @@ def test_results_say_who_was_given_the_rewards(cli):
 )
 def test_unusable_next_state_features_are_refused(psi, complaint):
     with pytest.raises(InputError, match=complaint):
-        environment = Environment(random_mdp(np.random.default_rng(0), 3, 2, 2), next_state_features=psi)
+        environment = Environment(
+            random_mdp(np.random.default_rng(0), 3, 2, 2), extras={"next_state_features": psi}
+        )
         simulate(make_job(environment, "relex", c_beta=0.1, episodes=1), 2)
 
 

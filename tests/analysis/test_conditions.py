@@ -190,7 +190,7 @@ def test_features_are_judged_on_the_rewards_as_given():
     [([[1, 1], [1, -1]], None), ([[1], [1]], "outside the span"), ([[1, 0, 1], [0, 1, 1]], "singular")],
 )
 def test_bilinear_needs_psi(psi, flaw):
-    environment = Environment(EXAMPLE.mdp, next_state_features=np.array(psi, float))
+    environment = Environment(EXAMPLE.mdp, extras={"next_state_features": psi})
     analysis = run_analysis(environment, load_representation(EXAMPLE, "phi1"))
     found = analysis.to_dict()["representations"]["phi1"]
     assert found["bilinear"] == (flaw is None)

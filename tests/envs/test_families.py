@@ -102,7 +102,11 @@ def test_observations_leave_the_latent_problem_of_a_block_mdp_as_it_is():
 @pytest.mark.parametrize("linear_rewards", [True, False])
 def test_bilinear_transitions_factor_through_both_feature_maps(linear_rewards):
     environment = load_environment("bilinear", next_dim=3, linear_rewards=linear_rewards)
-    mdp, phi, psi = environment.mdp, load_representation(environment, "phi"), environment.next_state_features
+    mdp, phi, psi = (
+        environment.mdp,
+        load_representation(environment, "phi"),
+        environment.extras["next_state_features"],
+    )
     assert psi.shape == (20, 3)
     assert np.linalg.matrix_rank(psi) == 3
     for h in range(mdp.horizon - 1):

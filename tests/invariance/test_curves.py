@@ -25,7 +25,9 @@ from tests.problems import record
 def curve(name, transitions, rewards, start, features, psi=None, **options):
     """At the defaults, c_beta included."""
     algorithm = load_algorithm(name, **({"solver": "approximate"} if name == "eleanor" else {}))
-    environment = Environment(MDP(transitions, rewards, start, **options), next_state_features=psi)
+    environment = Environment(
+        MDP(transitions, rewards, start, **options), extras={"next_state_features": psi}
+    )
     reps = [Representation("features", features), "one_hot"][: 2 if algorithm.takes == "many" else 1]
     return simulate(make_job(environment, algorithm, reps, episodes=60), 4, n_jobs=1)
 

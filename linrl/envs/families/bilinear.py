@@ -23,7 +23,7 @@ class Bilinear(Simplex):
             raise InputError(f"next_dim={self.next_dim} is above states={self.states}, so K_ψ has no inverse")
         if not self.linear_rewards and (self.min_gap or self.candidates):
             raise InputError("min_gap and candidates need linear_rewards=true")
-        return replace(super().build(), next_state_features=np.ascontiguousarray(self._psi_columns().T))
+        return replace(super().build(), extras={"next_state_features": self._psi_columns().T})
 
     def _psi_columns(self) -> Floats:
         return self._draw(np.random.default_rng([self.seed, 2]), self.next_dim, self.states)

@@ -15,6 +15,7 @@ from linrl.base.npz import scalar
 from linrl.base.settings import Count, NonNegative, Number, Settings
 from linrl.envs.base import Environment
 from linrl.envs.exploration import c_beta_by_size, generalizing_c_beta, tabular_c_beta
+from linrl.envs.extras import EXTRAS
 from linrl.features import Representation
 from linrl.features.linearity import reachable_rows, spans_rewards
 from linrl.mdp import MDP, StageTransitions, Transitions
@@ -51,7 +52,7 @@ def known_names(names: Sequence[str]) -> list[str]:
         raise InputError(f"{held}; expected one of: transitions; phi and mu; indices and probabilities")
     if missing := [name for name in ("rewards", "start") if name not in names]:
         raise InputError(f"{held}; expected {' and '.join(missing)} too")
-    optional = ["phi", "features", "next_state_features", *Scalars.model_fields]
+    optional = ["phi", "features", *EXTRAS, *Scalars.model_fields]
     optional += ["outcome_rewards"] * ("indices" in forms[0])
     return [name for name in names if name in (*forms[0], "rewards", "start", *optional)]
 
@@ -88,7 +89,7 @@ def from_arrays(arrays: Mapping[str, Any], **overrides: Any) -> Environment:
         offered,
         (reps[0] if reps else "one_hot",),
         c_beta,
-        arrays.get("next_state_features"),
+        {name: arrays[name] for name in EXTRAS if name in arrays},
         settings={"horizon": mdp.horizon, "noise": mdp.noise, "noise_sd": mdp.noise_sd or None},
     )
 
@@ -101,7 +102,7 @@ def to_arrays(environment: Environment) -> dict[str, Any]:
         "rewards": mdp.given_rewards,
         "reward_axes": "hsa" if mdp.given_rewards.ndim == 3 else None,
         "start": mdp.given_start,
-        "next_state_features": environment.next_state_features,
+        **environment.extras,
         "c_beta": c_beta_by_size(mdp) if environment.c_beta is None else environment.c_beta,
         "horizon": mdp.horizon,
         "noise": mdp.noise,
