@@ -9,7 +9,8 @@ from scipy import stats
 
 import linrl
 from linrl import MDP, Representation, load_runs, make_job, plot_regret, run_jobs, simulate, summary_table
-from linrl.results.tables import as_latex, share, summary_rows
+from linrl.base.text import as_latex, share
+from linrl.results.tables import summary_rows
 
 SHORT = ["episodes=300", "seeds=4"]
 

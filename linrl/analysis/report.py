@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from linrl.analysis.verdicts import stage_list
-from linrl.results.tables import as_text
+from linrl.base.text import as_text
 
 Record = Mapping[str, Any]
 

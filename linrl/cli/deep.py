@@ -20,6 +20,7 @@ from pydantic import field_validator
 from linrl.base.errors import InputError, prefixed
 from linrl.base.npz import read_arrays
 from linrl.base.settings import Count, Index, Number, Probability, Settings, UserPath, seed_list
+from linrl.base.text import as_text
 from linrl.cli.command import command, report
 from linrl.cli.config import parse_command, parse_values
 from linrl.deep.covariance import DEFAULT_TOLERANCE, PAPER_STEPS, FeatureCheck, check_features
@@ -27,7 +28,6 @@ from linrl.deep.extra import require_extra
 from linrl.deep.runs import Domain, Run, Training, finished_runs
 from linrl.deep.sweep import complete_all
 from linrl.deep.tables import RULES, read_results, readable, write_tables
-from linrl.results.tables import as_text
 
 _ARRAY_NAMES = ("features", "episode_lengths", "episode_starts", "episode_ends", "returns")
 

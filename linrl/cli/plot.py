@@ -20,11 +20,12 @@ class _Parser(argparse.ArgumentParser):
 
 @command
 def main(arguments: Sequence[str]) -> int:
+    from linrl.base.text import as_text
     from linrl.figures.regret import BANDS, MAX_PANELS, by_series, plot_panels, plot_regret
     from linrl.figures.style import FORMATS, save_figure
     from linrl.figures.sweep import plot_sweep
     from linrl.results.selection import load_runs
-    from linrl.results.tables import as_text, summary_rows, write_summary
+    from linrl.results.tables import summary_rows, write_summary
 
     parser = _Parser("linrl plot", description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument(

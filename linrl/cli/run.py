@@ -133,8 +133,9 @@ def _diagnose(run: "Run") -> None:
 
 
 def _print_results(runs: Sequence["Run"]) -> None:
+    from linrl.base.text import as_text
     from linrl.results.selection import select_runs
-    from linrl.results.tables import as_text, summary_rows
+    from linrl.results.tables import summary_rows
 
     if runs:
         print(f"\n{as_text(summary_rows(select_runs([(run.folder, run.seeds) for run in runs])))}\n")

@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
+from linrl.base.text import escape
 from linrl.deep.covariance import FeatureCheck
 from linrl.figures.style import (
     COLOURS,
@@ -18,7 +19,6 @@ from linrl.figures.style import (
     new_figure,
     paper_style,
 )
-from linrl.results.labels import escape
 
 FLOOR = 1e-17
 """Under float64's resolution: smaller ratios, zero among them, are drawn here."""

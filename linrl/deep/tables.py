@@ -7,10 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from linrl.base.files import write_text
+from linrl.base.text import Label, Maths, TextTable, as_latex, write_csv
 from linrl.deep.covariance import PAPER_LAMBDA_MIN, FeatureCheck
 from linrl.deep.runs import Run
-from linrl.results.labels import Label, Maths
-from linrl.results.tables import Rows, as_latex, write_csv
 
 RULES = (
     "UniSOFT: the rank is full. "
@@ -80,7 +79,7 @@ def read_results(runs: Sequence[tuple[Run, float]]) -> list[Result]:
     return sorted(results, key=lambda each: (each.run.training.width, each.label, each.run.training.seed))
 
 
-def readable(records: Sequence[Mapping[str, Any]]) -> Rows:
+def readable(records: Sequence[Mapping[str, Any]]) -> TextTable:
     shown = dict(_SHOWN)
     for key in ("tolerance", "threshold"):
         if len({(record.get("folder"), record.get(key)) for record in records}) > len(
@@ -127,7 +126,7 @@ def write_tables(results: Sequence[Result], folder: Path) -> list[Path]:
     ]
 
 
-def _as_markdown(rows: Rows) -> str:
+def _as_markdown(rows: TextTable) -> str:
     def line(cells: Any) -> str:
         return "| " + " | ".join(re.sub(r"[\\|*_<\[`]", r"\\\g<0>", cell) for cell in cells) + " |\n"
 
@@ -135,7 +134,7 @@ def _as_markdown(rows: Rows) -> str:
     return line(rows[0]) + rule + "".join(line(row.values()) for row in rows)
 
 
-def _typeset(rows: Rows) -> Rows:
+def _typeset(rows: TextTable) -> TextTable:
     """Numbers as mathematics, for true minus signs and powers of ten."""
 
     def cell(text: str | Label) -> str | Label:

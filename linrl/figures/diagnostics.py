@@ -12,6 +12,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator, NullFormatter, PercentFormatter
 
+from linrl.base.text import Label
 from linrl.figures.regret import axis_title
 from linrl.figures.style import (
     COLUMN_WIDTH,
@@ -25,7 +26,7 @@ from linrl.figures.style import (
 from linrl.results.curves import QUANTILES
 from linrl.results.diagnostics import diagnosed_seeds, diagnostics_table
 from linrl.results.folder import RunFolder
-from linrl.results.labels import Label, representation_name
+from linrl.results.labels import representation_name
 from linrl.results.selection import Result, common_measure, select_runs
 
 MAX_ROWS = 32

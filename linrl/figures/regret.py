@@ -12,9 +12,10 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from linrl.base.errors import InputError, unknown
+from linrl.base.text import Label, escape
 from linrl.figures.style import COLUMN_WIDTH, PAGE_WIDTH, legend_below, line_style, new_figure, paper_style
 from linrl.results.curves import Band
-from linrl.results.labels import Label, escape, labels, with_any_c_beta
+from linrl.results.labels import labels, with_any_c_beta
 from linrl.results.measure import Measure
 from linrl.results.selection import Result, common_measure, with_labels
 

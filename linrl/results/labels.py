@@ -1,28 +1,15 @@
-"""Names for runs, made of what differs between them, as plain text, matplotlib text or LaTeX."""
+"""Names for runs, made of what differs between them."""
 
 import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
-
-from pylatexenc.latexencode import unicode_to_latex
+from typing import Any
 
 from linrl.base.arrays import digest
-
-Markup = Literal["text", "mathtext", "latex"]
+from linrl.base.text import Label, Maths
 
 _SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
-_LATEX = {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "\n": " ",
-    "\r": " ",
-}
-_LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "*": "{*}"}
-_LATEX |= {character: f"\\{character}" for character in "&%$#_{}"}
 MAX_LISTED = 4
 """Longer lists of representations are shortened to their ends and their count."""
 LONGEST_LIST = 40
@@ -33,42 +20,12 @@ _PUBLISHED_C_BETA = {"PSRL": 1.0}
 """These algorithms have no scale to tune: at any other c_beta they are not the published ones."""
 
 
-class Maths(NamedTuple):
-    text: str
-    tex: str
-
-
 _SYMBOLS = {
     "c_beta": Maths("c_beta", r"c_\beta"),
     "episodes": Maths("K", "K"),
     "algo.regularization": Maths("λ", r"\lambda"),
     "algo.delta": Maths("δ", r"\delta"),
 }
-
-
-@dataclass(frozen=True)
-class Label:
-    """Only `Maths` parts are markup; strings, which may be the user's, are escaped."""
-
-    parts: tuple[str | Maths, ...]
-
-    def render(self, markup: Markup = "text") -> str:
-        if markup == "text":
-            return "".join(part.text if isinstance(part, Maths) else part for part in self.parts)
-        return "".join(
-            f"${part.tex}$" if isinstance(part, Maths) else escape(part, markup) for part in self.parts
-        )
-
-
-def escape(text: str, markup: Markup) -> str:
-    if markup == "latex":
-        escaped = text.translate(str.maketrans(_LATEX))
-        return str(
-            unicode_to_latex(
-                escaped, non_ascii_only=True, unknown_char_policy="unihex", unknown_char_warning=False
-            )
-        )
-    return text.replace("$", r"\$") if markup == "mathtext" else text
 
 
 def representation_name(name: str) -> str | Maths:

@@ -7,10 +7,11 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from linrl.base.errors import InputError
+from linrl.base.text import Label
 from linrl.results.curves import Curves
 from linrl.results.finding import find_folders
 from linrl.results.folder import RunFolder
-from linrl.results.labels import Label, labels
+from linrl.results.labels import labels
 from linrl.results.measure import Measure
 
 _log = logging.getLogger("linrl")

@@ -1,20 +1,16 @@
 """The summary of runs, and tables as text, CSV and LaTeX."""
 
-import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from linrl.base.files import write_text
+from linrl.base.text import Label, TextTable, as_latex, plus_minus, share, write_csv
 from linrl.results.curves import confidence_interval, standard_deviation
-from linrl.results.labels import Label, Markup, Maths, escape
 from linrl.results.selection import Result, common_measure
 
 if TYPE_CHECKING:
     import pandas as pd
-
-Rows = Sequence[Mapping[str, str | Label]]
-"""A table for people to read: each row maps a heading to a formatted cell."""
 
 
 def summary_table(results: Sequence[Result]) -> "pd.DataFrame":
@@ -36,7 +32,7 @@ def summary_table(results: Sequence[Result]) -> "pd.DataFrame":
     return pd.DataFrame(rows)
 
 
-def summary_rows(results: Sequence[Result], described: bool = True) -> Rows:
+def summary_rows(results: Sequence[Result], described: bool = True) -> TextTable:
     """If `described`, a label of the user's has beside it the run that it names."""
     rows, measure = [], common_measure(results)
     for result in results:
@@ -52,52 +48,9 @@ def summary_rows(results: Sequence[Result], described: bool = True) -> Rows:
     return rows
 
 
-def plus_minus(mean: float, half_width: float) -> Label:
-    """Rounded to two figures of the half-width, or to five of the mean if there is none."""
-    if not half_width > 1e-9 * abs(mean):
-        return Label((f"{mean:.5g}" if abs(mean) < 1e5 else f"{mean:.0f}",))
-    digits = max(0, 1 - math.floor(math.log10(half_width)))
-    return Label((f"{mean:.{digits}f} ", Maths("±", r"\pm"), f" {half_width:.{digits}f}"))
-
-
-def share(count: int, total: int) -> str:
-    """A percentage that reads 0% or 100% only if it is."""
-    rounded = f"{count / total:.0%}"
-    return f"{count}/{total}" if rounded in ("0%", "100%") and 0 < count < total else rounded
-
-
-def as_text(rows: Rows) -> str:
-    lines = _cells(rows, "text")
-    first, *others = (max(map(len, column)) for column in zip(*lines, strict=True))
-    return "\n".join("  ".join([line[0].ljust(first), *map(str.rjust, line[1:], others)]) for line in lines)
-
-
-def as_latex(rows: Rows) -> str:
-    """A `tabular` for the booktabs package."""
-    head, *body = (" & ".join(line) + r" \\" for line in _cells(rows, "latex"))
-    begin = rf"\begin{{tabular}}{{l{'r' * (len(rows[0]) - 1)}}}"
-    return "\n".join([begin, r"\toprule", head, r"\midrule", *body, r"\bottomrule", r"\end{tabular}", ""])
-
-
-def write_csv(path: Path, frame: "pd.DataFrame") -> None:
-    def as_plain(cell: Any) -> Any:
-        # A spreadsheet would run such text as a formula.
-        return f"'{cell}" if isinstance(cell, str) and cell.startswith(("=", "+", "-", "@")) else cell
-
-    write_text(path, frame.map(as_plain).to_csv(index=False, lineterminator="\n"))
-
-
 def write_summary(results: Sequence[Result], stem: Path) -> list[Path]:
     """`stem`.csv and `stem`.tex."""
     csv, tex = (stem.with_name(f"{stem.name}.{suffix}") for suffix in ("csv", "tex"))
     write_csv(csv, summary_table(results))
     write_text(tex, as_latex(summary_rows(results, described=False)))
     return [csv, tex]
-
-
-def _cells(rows: Rows, markup: Markup) -> list[list[str]]:
-    lines: list[list[str | Label]] = [list(rows[0]), *(list(row.values()) for row in rows)]
-    return [
-        [cell.render(markup) if isinstance(cell, Label) else escape(cell, markup) for cell in line]
-        for line in lines
-    ]

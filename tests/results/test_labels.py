@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 
 from linrl import compare_algorithms, load_runs, make_job, plot_panels, plot_sweep, run_jobs, summary_table
+from linrl.base.text import escape
 from linrl.experiments.comparison.report import report_latex, report_text
-from linrl.results.labels import escape
 
 
 def store(root, values, place):

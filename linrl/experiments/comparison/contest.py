@@ -11,13 +11,13 @@ from linrl.base.arrays import Flags, digest
 from linrl.base.errors import InputError
 from linrl.base.files import safe_name
 from linrl.base.settings import seed_list
+from linrl.base.text import Label, Maths
 from linrl.engine.job import Job
 from linrl.envs.loading import load_environment
 from linrl.execution.runner import Run, run_jobs
 from linrl.experiments.comparison import tuning
 from linrl.experiments.comparison.entrants import Entrant, make_entrants
 from linrl.experiments.comparison.tuning import Criterion, Tuning
-from linrl.results.labels import Label, Maths
 from linrl.results.selection import Result, load_runs
 
 OUTLIER_FACTOR = 5

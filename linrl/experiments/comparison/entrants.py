@@ -5,12 +5,13 @@ from typing import Any, NamedTuple
 
 from linrl.agents.loading import load_algorithm
 from linrl.base.errors import InputError
+from linrl.base.text import Label
 from linrl.engine.job import Job
 from linrl.envs.base import Environment
 from linrl.envs.loading import load_representations
 from linrl.execution.identity import describe
 from linrl.execution.jobs import make_job
-from linrl.results.labels import Label, labels, with_any_c_beta
+from linrl.results.labels import labels, with_any_c_beta
 
 MAX_ENTRANTS = 48
 

@@ -10,10 +10,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from linrl.base.arrays import Flags, Floats
+from linrl.base.text import Label
 from linrl.experiments.comparison.tuning import Tuning
 from linrl.figures.regret import axis_title
 from linrl.figures.style import COLOURS, PAGE_WIDTH, legend_below, new_figure, paper_style
-from linrl.results.labels import Label
 from linrl.results.selection import Result, common_measure
 
 SEED_KINDS = ["Seed without regret in the last third", "Seed with regret in the last third"]

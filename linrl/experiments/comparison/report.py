@@ -11,13 +11,13 @@ import pandas as pd
 
 from linrl.base.arrays import Floats
 from linrl.base.files import write_text
+from linrl.base.text import Label, Maths, TextTable, as_latex, as_text, escape, plus_minus, share, write_csv
 from linrl.experiments.comparison.contest import C_BETA, OUTLIER_FACTOR, Comparison, Standing
 from linrl.experiments.comparison.figures import plot_final_regret, plot_tuning
 from linrl.figures.regret import plot_regret
 from linrl.figures.style import save_figure
 from linrl.results.curves import confidence_interval
-from linrl.results.labels import Label, Maths, escape
-from linrl.results.tables import Rows, as_latex, as_text, plus_minus, share, summary_table, write_csv
+from linrl.results.tables import summary_table
 
 EDGE_MARK = Maths("†", r"^\dagger")
 
@@ -92,7 +92,7 @@ def write_report(comparison: Comparison, folder: Path | str | None = None) -> Pa
     return folder
 
 
-def _rows(comparison: Comparison) -> Rows:
+def _rows(comparison: Comparison) -> TextTable:
     reference, rows = comparison.standings[0], []
     for standing in comparison.standings:
         curves = standing.result.curves

@@ -4,11 +4,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from linrl.base.settings import Count, Settings, UserPath
+from linrl.base.text import as_text
 from linrl.cli.sweep import sweep_jobs
 from linrl.execution.runner import run_jobs
 from linrl.figures.style import save_figure
 from linrl.results.selection import Result, select_runs
-from linrl.results.tables import as_text, summary_rows, write_summary
+from linrl.results.tables import summary_rows, write_summary
 
 
 class Claim(NamedTuple):

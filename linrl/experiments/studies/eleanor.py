@@ -8,6 +8,7 @@ import numpy as np
 from linrl.agents.loading import load_algorithm
 from linrl.base.arrays import Floats
 from linrl.base.files import write_text
+from linrl.base.text import Label, as_latex, as_text, plus_minus, share
 from linrl.cli.sweep import sweep_jobs
 from linrl.engine.block import Block
 from linrl.engine.job import Job
@@ -16,8 +17,6 @@ from linrl.experiments.studies.base import Claim, Study
 from linrl.experiments.studies.claims import is_constant, keeps_growing
 from linrl.figures.regret import plot_regret
 from linrl.results.curves import confidence_interval
-from linrl.results.labels import Label
-from linrl.results.tables import as_latex, as_text, plus_minus, share
 
 COMPARED = {
     "two_stage, phi1": "reps=phi1",

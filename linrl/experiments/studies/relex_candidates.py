@@ -11,6 +11,7 @@ from pydantic import Field
 
 from linrl.agents.loading import load_algorithm
 from linrl.base.settings import Count, NonNegative
+from linrl.base.text import as_text, plus_minus, write_csv
 from linrl.engine.job import Job
 from linrl.envs.loading import load_environment
 from linrl.execution.in_memory import simulate
@@ -18,7 +19,6 @@ from linrl.execution.jobs import make_job
 from linrl.experiments.studies.base import Claim, Study
 from linrl.figures.candidates import plot_by_candidates
 from linrl.results.curves import confidence_interval
-from linrl.results.tables import as_text, plus_minus, write_csv
 
 PROBLEM = {"states": 6, "actions": 2, "horizon": 3, "dim": 2, "min_gap": 0.2}
 RELEX, ESTIMATED = "ReLEX (given rewards)", "ReLEX, estimating rewards"

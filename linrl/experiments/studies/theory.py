@@ -16,6 +16,7 @@ from linrl.analysis.analysis import run_analysis
 from linrl.analysis.ensemble import least
 from linrl.base.errors import InputError
 from linrl.base.settings import Count, NonNegative, core_count
+from linrl.base.text import write_csv
 from linrl.engine.block import Block
 from linrl.engine.job import Job
 from linrl.envs.base import Environment
@@ -33,7 +34,6 @@ from linrl.mdp import solve
 from linrl.mdp.occupancy import optimal_play
 from linrl.results.curves import Curve, Curves, before_last_third, episode_grid
 from linrl.results.rows import Rows
-from linrl.results.tables import write_csv
 
 AGREEING_SHARE = 0.9
 MAX_DRAWS = 5000
