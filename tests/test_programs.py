@@ -31,7 +31,7 @@ def part(folder, value):
 
 
 def load(path):
-    return load_definition(str(path), "class", lambda each: isinstance(each, type))[0]
+    return load_definition(str(path), "class", lambda value: isinstance(value, type))[0]
 
 
 def test_compiled_code_is_never_stale_nor_another_files(tmp_path, monkeypatch):

@@ -33,7 +33,8 @@ class _Held(NamedTuple):
 class HeldData:
     """All that can be reached from `roots` through containers and the user's own code.
 
-    A library's objects stay shut, since many keep caches. `package` is the user's even if installed.
+    A library's objects are not searched, since many keep caches.
+    `package` counts as the user's code even if it is installed.
     Without `with_history`, it leaves out what depends on earlier calls: cached values and generators.
     """
 
@@ -163,10 +164,11 @@ def _surroundings(function: FunctionType) -> dict[str, Any]:
 
 
 def _global_names(code: CodeType) -> list[str]:
-    inner = (constant for constant in code.co_consts if isinstance(constant, CodeType))
-    return [name for name in code.co_names if not name.endswith("__")] + [
-        name for part in inner for name in _global_names(part)
-    ]
+    names = [name for name in code.co_names if not name.endswith("__")]
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            names += _global_names(constant)
+    return names
 
 
 def _cached_results(function: Any) -> list[Any]:

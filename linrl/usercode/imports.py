@@ -39,12 +39,18 @@ def import_roots(name: str) -> list[Path]:
         spec = importlib.util.find_spec(top_level(name))
     except (ImportError, ValueError):
         return []
-    places = spec and (spec.submodule_search_locations or [str(spec.origin)] * spec.has_location)
-    return [Path(place).absolute().parent for place in places or []]
+    if spec is None:
+        return []
+    places = spec.submodule_search_locations or ([str(spec.origin)] if spec.has_location else [])
+    return [Path(place).absolute().parent for place in places]
 
 
 def top_level(name: str) -> str:
     return name.partition(".")[0]
+
+
+def is_linrl_or_python(name: str) -> bool:
+    return top_level(name) == "linrl" or top_level(name) in sys.stdlib_module_names
 
 
 def is_installed(path: Path) -> bool:
@@ -62,11 +68,10 @@ def follow(start: Mapping[str, Source], read: Callable[[str], Source | None]) ->
     while pending:
         module = pending.pop()
         for name in (*lineage(module), *_imported(module, found[module])):
-            is_candidate = name not in tried and top_level(name) not in ("linrl", *sys.stdlib_module_names)
-            tried.add(name)
-            if is_candidate and (source := read(name)):
+            if name not in tried and not is_linrl_or_python(name) and (source := read(name)):
                 found[name] = source
                 pending.append(name)
+            tried.add(name)
     return found
 
 
@@ -92,4 +97,5 @@ def _imported(module: str, source: Source) -> list[str]:
     except (SyntaxError, ValueError):  # Running it will say so, with the place.
         return []
     package = module if source.is_package else module.rpartition(".")[0]
-    return [each for node in ast.walk(tree) for name in names_in(node, package) for each in lineage(name)]
+    names = [name for node in ast.walk(tree) for name in names_in(node, package)]
+    return [ancestor for name in names for ancestor in lineage(name)]

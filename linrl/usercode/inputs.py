@@ -16,16 +16,19 @@ from functools import cache, lru_cache, wraps
 from importlib.util import source_from_cache
 from pathlib import Path
 from types import FrameType
-from typing import Any, NoReturn
+from typing import Any, Literal, NoReturn
 
 from linrl.base.arrays import digest
 from linrl.base.errors import InputError
 from linrl.usercode.imports import is_library, top_level
+from linrl.usercode.syntax import users_code_digest
 
-SETTLED_SECONDS = 2.0
+_RECENT_SECONDS = 2.0
 """A file that was written more recently may change again without a new time stamp."""
 _HOME = "home of the code"
 _HOUSEKEEPERS = ("linrl", "numba", "linecache", "tempfile", "glob")
+_Use = Literal["read", "write", "look"]
+"""To look is to test for a file, or to prepare its path for code that Python cannot see."""
 _watched: dict[str, "Inputs"] = {}
 
 
@@ -60,7 +63,7 @@ class Inputs:
         if os.path.isabs(key.partition(" ")[2]):
             self.read_here[_HOME] = self._current(_HOME)
 
-    def note_file(self, name: str, use: str) -> None:
+    def note_file(self, name: str, use: _Use) -> None:
         """A file that the code writes is no input, unless it also reads what the file holds."""
         key = f"file {name}"
         if use == "read" and os.path.isfile(name):
@@ -74,9 +77,8 @@ class Inputs:
 
     def merge(self, hashes: Mapping[str, str]) -> None:
         """Take in what another process has read."""
-        self._add(
-            self.read_elsewhere, {key: hashes[key] for key in hashes.keys() - (self.written - self.opened)}
-        )
+        outputs = self.written - self.opened
+        self._add(self.read_elsewhere, {key: value for key, value in hashes.items() if key not in outputs})
 
     def changed(self, hashes: Mapping[str, str]) -> dict[str, str]:
         """The present hashes of those that are no longer as given."""
@@ -100,7 +102,7 @@ class Inputs:
         self.read_here, self.fault, self.is_complete = {}, None, False
 
     def joined(self, stored: Mapping[str, str]) -> dict[str, str]:
-        """With what earlier seeds read. Raises unless all saw one version of everything."""
+        """Its hashes and those that earlier seeds stored. Raises if the two disagree."""
         hashes = self.hashes
         if self.fault:
             raise InputError(self.fault)
@@ -147,15 +149,17 @@ def _file_hash(name: str) -> str:
         matches = sorted(filter(os.path.isfile, glob.glob(name, recursive=True)))
         return digest(map(_file_hash, matches)) if matches else "absent"
     status = os.stat(name)
-    is_settled = time.time() - max(status.st_mtime, status.st_ctime) > SETTLED_SECONDS
+    is_old = time.time() - max(status.st_mtime, status.st_ctime) > _RECENT_SECONDS
     stamp = (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-    return _content_hash(os.path.abspath(name), stamp if is_settled else object())
+    return _content_hash(os.path.abspath(name), stamp if is_old else object())
 
 
 @lru_cache(maxsize=4096)
 def _content_hash(path: str, stamp: object) -> str:
     try:
         with open(path, "rb") as file:
+            if path.endswith(".py"):
+                return users_code_digest((file.read(),))
             return hashlib.file_digest(file, "sha256").hexdigest()
     except OSError:
         return "unreadable"
@@ -182,8 +186,16 @@ def _package(frame: FrameType) -> str:
     return top_level(str(frame.f_globals.get("__name__")))
 
 
+def _caller_outside(*packages: str) -> FrameType | None:
+    """The nearest frame, above that of the hook which asks, that belongs to none of `packages`."""
+    frame = sys._getframe(1).f_back
+    while frame and _package(frame) in packages:
+        frame = frame.f_back
+    return frame
+
+
 def _reader(frame: FrameType | None) -> Inputs | None:
-    """None if a library is reading for its own sake, as it does while it is imported."""
+    """The inputs of the nearest watched package on the stack; None if a library reads for its own sake."""
     while frame and _package(frame) not in _watched:
         code = frame.f_code
         is_loading = code.co_name == "<module>" and is_library(Path(code.co_filename))
@@ -194,24 +206,28 @@ def _reader(frame: FrameType | None) -> Inputs | None:
 
 
 def _on_event(event: str, arguments: tuple[Any, ...]) -> None:
-    if event in ("open", "sqlite3.connect", "ctypes.dlopen"):
-        is_write = event == "open" and arguments[2] & (os.O_WRONLY | os.O_TRUNC)
+    if event == "open":
+        is_write = arguments[2] & (os.O_WRONLY | os.O_TRUNC)
         _on_file(sys._getframe().f_back, arguments[0], "write" if is_write else "read")
-    elif event in ("os.listdir", "os.scandir", "pathlib.Path.glob", "pathlib.Path.rglob", "glob.glob/2"):
-        caller = sys._getframe().f_back
-        if event == "glob.glob/2":
-            folder, pattern = arguments[2], os.fsdecode(arguments[0])
-            while caller and _package(caller) == "glob":
-                caller = caller.f_back
-        else:
-            folder, pattern = arguments[0], str(arguments[1]) if event.endswith("glob") else "*"
-        inputs = _reader(caller)
-        if inputs and caller and _package(caller) != "importlib" and not isinstance(folder, int):
-            depth = "**" if event.endswith("rglob") else ""
-            inputs.note(f"listing {os.path.join(glob.escape(os.fsdecode(folder or '')), depth, pattern)}")
+    elif event in ("sqlite3.connect", "ctypes.dlopen"):
+        _on_file(sys._getframe().f_back, arguments[0], "read")
+    elif event in ("os.listdir", "os.scandir"):
+        _on_listing(sys._getframe().f_back, arguments[0], "*")
+    elif event == "pathlib.Path.glob":
+        _on_listing(sys._getframe().f_back, arguments[0], str(arguments[1]))
+    elif event == "pathlib.Path.rglob":
+        _on_listing(sys._getframe().f_back, arguments[0], os.path.join("**", arguments[1]))
+    elif event == "glob.glob/2":
+        _on_listing(_caller_outside("glob"), arguments[2], os.fsdecode(arguments[0]))
 
 
-def _on_file(caller: FrameType | None, path: Any, use: str) -> None:
+def _on_listing(caller: FrameType | None, folder: Any, pattern: str) -> None:
+    inputs = _reader(caller)
+    if inputs and caller and _package(caller) != "importlib" and not isinstance(folder, int):
+        inputs.note(f"listing {os.path.join(glob.escape(os.fsdecode(folder or '')), pattern)}")
+
+
+def _on_file(caller: FrameType | None, path: object, use: _Use) -> None:
     inputs = _reader(caller)
     if not (inputs and isinstance(path, str | bytes | os.PathLike)):
         return
@@ -234,9 +250,7 @@ def _reporting(function: Callable[..., Any], names_result: bool = False) -> Call
 
 class _Environment(os._Environ):  # type: ignore[type-arg]
     def __getitem__(self, key: str) -> Any:
-        caller = sys._getframe().f_back
-        while caller and _package(caller) in ("os", "collections", "posixpath", "ntpath"):
-            caller = caller.f_back
+        caller = _caller_outside("os", "collections", "posixpath", "ntpath")
         # What libraries ask, such as a number of threads, differs between workers and alters no curve.
         if caller and _package(caller) not in sys.stdlib_module_names:
             is_for_user = _package(caller) == "omegaconf" or not is_library(Path(caller.f_code.co_filename))
@@ -250,9 +264,10 @@ def _install_hooks() -> None:
     sys.addaudithook(_on_event)
     # No audit event tells of a variable, of a test for a file, or of a path on its way to C or Rust.
     os.environ.__class__ = _Environment
+    os.fsencode = _reporting(os.fsencode)  # As h5py calls it.
+    os.path.expanduser = _reporting(os.path.expanduser, names_result=True)  # As polars calls it.
     stat = _reporting(os.stat)
     for functions in (os.supports_fd, os.supports_dir_fd, os.supports_follow_symlinks):
         if os.stat in functions:
             functions.add(stat)
-    os.stat, os.fsencode = stat, _reporting(os.fsencode)
-    os.path.expanduser = _reporting(os.path.expanduser, names_result=True)
+    os.stat = stat

@@ -29,18 +29,19 @@ _Text = Annotated[str, BeforeValidator(lambda value: str(value) if type(value) i
 def keyword_settings(function: Callable[..., Any], skip: int, base: type[Base], owner: str) -> type[Base]:
     """A subclass of `base` with a field for each parameter after the first `skip`."""
     fields: dict[str, Any] = {}
-    for each in list(inspect.signature(function).parameters.values())[skip:]:
-        if each.kind in (each.VAR_POSITIONAL, each.VAR_KEYWORD):
+    for parameter in list(inspect.signature(function).parameters.values())[skip:]:
+        name, default = parameter.name, parameter.default
+        if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
             continue
-        if hasattr(base, each.name) or each.name in _RESERVED or each.name.startswith("_"):
-            raise InputError(f"{owner} has a setting called {each.name}, a name that linrl uses; rename it")
-        kind = Annotated[_type_of(each, function), PlainSerializer(_plain, when_used="json")]  # type: ignore[valid-type]
-        fields[each.name] = (kind, ... if each.default is each.empty else each.default)
+        if hasattr(base, name) or name in _RESERVED or name.startswith("_"):
+            raise InputError(f"{owner} has a setting called {name}, a name that linrl uses; rename it")
+        kind: Any = Annotated[_type_of(parameter, function), PlainSerializer(_plain, when_used="json")]
+        fields[name] = (kind, ... if default is parameter.empty else default)
     return create_model(owner, __base__=base, **fields)
 
 
 def recorded(settings: Settings, prefix: str) -> dict[str, Any]:
-    """As they go into `run.json`."""
+    """The settings as JSON values, for `run.json`."""
     record: dict[str, Any] = {}
     for key, value in settings:
         try:

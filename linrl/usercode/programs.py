@@ -14,6 +14,7 @@ import sys
 import tempfile
 import threading
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from importlib.abc import SourceLoader
 from importlib.machinery import ModuleSpec
 from importlib.util import resolve_name, spec_from_loader
@@ -23,7 +24,16 @@ from typing import Any
 
 from linrl.base.errors import InputError, own_code_error, unknown
 from linrl.usercode.held_data import HeldData
-from linrl.usercode.imports import Source, follow, import_roots, is_installed, lineage, read_module, top_level
+from linrl.usercode.imports import (
+    Source,
+    follow,
+    import_roots,
+    is_installed,
+    is_linrl_or_python,
+    lineage,
+    read_module,
+    top_level,
+)
 from linrl.usercode.inputs import Inputs
 
 _programs: dict[str, "Program"] = {}
@@ -31,7 +41,7 @@ _loading = threading.RLock()
 
 
 class Program:
-    """Its modules are imported as `<package>.<their own name>`."""
+    """A user's file and its local modules. They are imported as `<package>.<their own name>`."""
 
     constants: str | None
     """A hash of the data that its modules held once loaded, which numba freezes into compiled code."""
@@ -81,9 +91,10 @@ class Program:
     def _adopt(self, name: str) -> None:
         """Take in a local module that no import statement names. Its files count as data."""
         roots = [root for root in (*self.roots, *import_roots(name)) if not is_installed(root)]
-        is_ours = top_level(name) in ("linrl", *sys.stdlib_module_names)
-        if name and not is_ours and name not in self._available and (source := read_module(name, roots)):
-            for module, found in follow({name: source}, lambda other: read_module(other, roots)).items():
+        if not name or is_linrl_or_python(name) or name in self._available:
+            return
+        if source := read_module(name, roots):
+            for module, found in follow({name: source}, partial(read_module, roots=roots)).items():
                 if module not in self._available:
                     self._available[module] = found
                     self.inputs.note(f"file {found.path}")
@@ -154,7 +165,8 @@ def load_definition(reference: str, kind: str, fits: Callable[[Any], bool]) -> t
 
     Without `:name`, the module must define one public thing that `fits`; `kind` describes such things.
     """
-    place, chosen = re.fullmatch(r"(.*?)(?::(\w+))?", reference, re.DOTALL).groups()  # type: ignore[union-attr]
+    named = re.fullmatch(r"(.*):(\w+)", reference, re.DOTALL)
+    place, chosen = named.groups() if named else (reference, "")
     program = _file_program(place) if place.endswith(".py") else _module_program(place)
     try:
         module = program.load() if program else importlib.import_module(place)
@@ -180,7 +192,7 @@ def _file_program(place: str) -> Program:
     path = Path(place).expanduser().resolve()
     if not path.is_file():
         raise InputError(f"cannot read {place}: no such file")
-    root = next((each for each in path.parents if not (each / "__init__.py").exists()), path.parent)
+    root = next((folder for folder in path.parents if not (folder / "__init__.py").exists()), path.parent)
     parts = path.relative_to(root).with_suffix("").parts
     entry = ".".join(part.replace(".", "_") for part in parts).removesuffix(".__init__")
     return _program(entry, Source(path, path.read_bytes()), [path.parent, root, Path.cwd()])
@@ -197,7 +209,7 @@ def _module_program(name: str) -> Program | None:
 
 def _program(entry: str, source: Source, roots: list[Path]) -> Program:
     roots = [root for root in roots if not is_installed(root)]
-    program = _registered(entry, follow({entry: source}, lambda name: read_module(name, roots)), roots)
+    program = _registered(entry, follow({entry: source}, partial(read_module, roots=roots)), roots)
     program.refresh()
     return program
 

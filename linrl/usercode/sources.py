@@ -1,47 +1,31 @@
 """Fingerprints of source code, which key both compiled kernels and stored results."""
 
-import ast
-import hashlib
 import sys
-from functools import cache
 from pathlib import Path
 from typing import Any
 
 import psutil
 
-from linrl.base.paths import PACKAGE
+from linrl.base.arrays import digest
 from linrl.usercode.held_data import HeldData
-from linrl.usercode.imports import (
-    Source,
-    follow,
-    import_roots,
-    is_installed,
-    names_in,
-    read_module,
-    top_level,
-)
+from linrl.usercode.imports import Source, follow, import_roots, is_installed, read_module, top_level
 from linrl.usercode.programs import program_of
-
-# Read at import, so that an edit made while this process runs cannot be credited to the code it runs.
-_TEXTS = {path: path.read_text("utf-8") for path in PACKAGE.rglob("*.py")}
+from linrl.usercode.syntax import linrl_code_digest, users_code_digest
 
 
 def code_digest(*definitions: Any) -> str | None:
-    """A hash of the files that define these functions or classes and of all they import from linrl.
+    """A hash of the modules that define these functions or classes, and of those that they import.
 
-    For a user's definition it covers their own modules and the whole of linrl. It is None if the files
-    may not say what runs: see `_user_digest`.
+    Comments, docstrings and layout do not count, nor do other libraries. It is None if the files may not
+    say what runs: see `_user_digest`.
     """
-    ours = [each for each in definitions if top_level(each.__module__) == "linrl"]
-    theirs = [_user_digest(each) for each in definitions if each not in ours]
-    if None in theirs:
-        return None
-    pending = {Path(str(sys.modules[each.__module__].__file__)).resolve() for each in ours}
-    seen = set(_TEXTS) if theirs else set()
-    while pending := pending - seen:
-        seen |= pending
-        pending = {imported for path in pending for imported in _imports(path)}
-    return hashlib.sha256("\0".join([*sorted(map(_text, seen)), *map(str, theirs)]).encode()).hexdigest()
+    ours, theirs = set(), []
+    for definition in definitions:
+        if top_level(definition.__module__) == "linrl":
+            ours.add(definition.__module__)
+        else:
+            theirs.append(_user_digest(definition))
+    return None if None in theirs else digest([linrl_code_digest(ours), *theirs])
 
 
 def file_of(definition: Any) -> Path | None:
@@ -53,48 +37,43 @@ def file_of(definition: Any) -> Path | None:
 
 
 def _user_digest(definition: Any) -> str | None:
-    """None without a `file_of`, and for a module that was imported in the ordinary way and has changed since
-    this process began.
-    """
+    """None without a `file_of`, or if a module that Python itself imported may have been edited since."""
     module, program, file = definition.__module__, program_of(definition), file_of(definition)
     # A program's learner may come from a function, but numba would freeze the variables around a kernel.
     is_learner = isinstance(definition, type) and not issubclass(definition, tuple)
-    if not (file or (program and is_learner)):
-        return None
-    held, module = (program.sources, module.partition(".")[2]) if program else ({}, module)
-
-    def read(name: str) -> Source | None:
-        is_its_own = top_level(name) == top_level(module)
-        return read_module(
-            name, [root for root in import_roots(name) if is_its_own or not is_installed(root)]
-        )
-
     try:
-        sources = follow(held or {module: Source(Path(str(file)), Path(str(file)).read_bytes())}, read)
-        stats = [source.path.stat() for name, source in sources.items() if name not in held]
+        if program and (file or is_learner):
+            module = module.partition(".")[2]
+            sources = _with_local_imports(dict(program.sources), module)
+            on_disk = sources.keys() - program.sources.keys()
+        elif file:
+            sources = _with_local_imports({module: Source(file, file.read_bytes())}, module)
+            on_disk = set(sources)
+        else:
+            return None
+        if any(_is_newer_than_process(sources[name].path) for name in on_disk):
+            return None
     except OSError:
         return None
-    if any(max(each.st_mtime, each.st_ctime) > psutil.Process().create_time() for each in stats):
-        return None
-    texts = sorted((name, source.text) for name, source in sources.items())
     if program:
         data = program.constants
     else:
         data = HeldData({"": definition}, top_level(module), with_history=False).digest()
-    content = (module, definition.__qualname__, texts, data)
-    return hashlib.sha256(repr(content).encode()).hexdigest()
+    names = sorted(sources)
+    code = users_code_digest(tuple(sources[name].text for name in names))
+    return digest([module, definition.__qualname__, names, code, data])
 
 
-def _text(path: Path) -> str:
-    if path not in _TEXTS:
-        _TEXTS[path] = path.read_text("utf-8")
-    return _TEXTS[path]
+def _with_local_imports(sources: dict[str, Source], module: str) -> dict[str, Source]:
+    """Of the installed packages, only that of `module` counts as local."""
+
+    def read(name: str) -> Source | None:
+        is_own = top_level(name) == top_level(module)
+        return read_module(name, [root for root in import_roots(name) if is_own or not is_installed(root)])
+
+    return follow(sources, read)
 
 
-@cache
-def _imports(path: Path) -> list[Path]:
-    modules = [name for node in ast.parse(_text(path)).body for name in names_in(node, "")]
-    stems = [PACKAGE.parent.joinpath(*module.split(".")) for module in modules]
-    return [
-        file for stem in stems for file in (stem.with_suffix(".py"), stem / "__init__.py") if file in _TEXTS
-    ]
+def _is_newer_than_process(path: Path) -> bool:
+    status = path.stat()
+    return max(status.st_mtime, status.st_ctime) > psutil.Process().create_time()
