@@ -118,7 +118,7 @@ def _parse(text: bytes) -> _Syntax:
     words = []
     for node in nodes:  # The list grows by each node's children.
         words.append(type(node).__name__)
-        for field in _fields(type(node)):
+        for field in _fields(node._fields):
             value = getattr(node, field)
             for item in _effective(value, node) if type(value) is list else (value,):
                 if isinstance(item, ast.AST):
@@ -130,9 +130,9 @@ def _parse(text: bytes) -> _Syntax:
 
 
 @cache
-def _fields(kind: type[ast.AST]) -> list[str]:
+def _fields(fields: tuple[str, ...]) -> list[str]:
     """`ctx` follows from a node's place, and `kind` is the u of u"text"."""
-    return [field for field in kind._fields if field not in ("ctx", "kind")]
+    return [field for field in fields if field not in ("ctx", "kind")]
 
 
 def _effective(items: list[object], parent: ast.AST) -> list[object]:
