@@ -7,10 +7,26 @@ from numbers import Integral
 from pathlib import Path
 from typing import Annotated, Any, Self
 
+from omegaconf import DictConfig, ListConfig, OmegaConf
+from omegaconf.errors import OmegaConfBaseException
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from linrl.base.errors import InputError, unknown
 from linrl.base.limits import MAX_SEEDS
+
+
+def plain(value: Any) -> Any:
+    """`value` with OmegaConf's containers, at any depth, resolved and turned into dicts and lists."""
+    if isinstance(value, DictConfig | ListConfig):
+        try:
+            return OmegaConf.to_container(value, resolve=True, throw_on_missing=True)
+        except OmegaConfBaseException as error:
+            raise InputError(str(error).partition("\n")[0]) from None
+    if type(value) is dict:
+        return {key: plain(item) for key, item in value.items()}
+    if type(value) in (list, tuple):
+        return type(value)(map(plain, value))
+    return value
 
 
 def _not_a_flag(value: Any) -> Any:
@@ -39,6 +55,7 @@ class Settings(BaseModel):
     @classmethod
     def parse(cls, values: Mapping[str, Any], prefix: str = "") -> Self:
         """Check values from a config, naming a bad key as the user would type it: `prefix` + key."""
+        values = plain(values)
         for key in values:
             if key not in cls.model_fields:
                 raise unknown("key", f"{prefix}{key}", [prefix + name for name in cls.model_fields])
@@ -57,6 +74,7 @@ class Settings(BaseModel):
 
 def seed_list(seeds: Any) -> list[int]:
     """A count n means 0 to n − 1."""
+    seeds = plain(seeds)
     if is_integer(seeds) and 1 <= seeds <= MAX_SEEDS:
         return list(range(seeds))
     is_list = hasattr(seeds, "__len__") and not isinstance(seeds, str | dict) and 1 <= len(seeds) <= MAX_SEEDS
