@@ -15,12 +15,12 @@ from linrl.base.errors import InputError, unknown
 from linrl.base.limits import MAX_EPISODES
 from linrl.base.settings import Count, Probability, Settings
 from linrl.envs.base import Environment
-from linrl.envs.loading import load_environment, load_representations
+from linrl.envs.loading import EnvironmentLike, RepresentationsLike, load_environment, load_representations
 from linrl.features import Representation
 
 
 class Analysis:
-    """`print` gives the report, and `to_dict` the content of `analysis.json`."""
+    """What `run_analysis` found. `print` gives the report, and `to_dict` the content of `analysis.json`."""
 
     def __init__(
         self, environment: Environment, representations: Sequence[Representation], episodes: int, delta: float
@@ -29,12 +29,13 @@ class Analysis:
         self.name, self.episodes, self.delta = environment.name, episodes, delta
         self.settings = environment.settings
         self.facts, self.psi = examiner.facts, examiner.psi
-        self.representations = {each.name: examiner.examine(each) for each in representations}
+        self.representations = {rep.name: examiner.examine(rep) for rep in representations}
         self.ensemble = Ensemble(self.facts, self.psi, list(self.representations.values()))
 
     def verdict(self, algo: str, reps: str | Sequence[str] | None = None) -> Verdict:
-        """For the algorithm of that name, given those of the representations (by default, all)."""
-        names = list(self.representations) if reps is None else [reps] if isinstance(reps, str) else reps
+        """What the theorems promise the algorithm `algo` with the named representations (by default, all)."""
+        reps = list(self.representations) if reps is None else reps
+        names = [reps] if isinstance(reps, str) else reps
         for name in names:
             if name not in self.representations:
                 raise unknown("representation", name, self.representations)
@@ -45,33 +46,56 @@ class Analysis:
 
     @cached_property
     def verdicts(self) -> list[tuple[str, list[str], Verdict]]:
-        """Each algorithm of the papers, on each representation alone or on all of them."""
+        """A verdict for each algorithm of the papers, on each representation alone or on all of them."""
         names = list(self.representations)
         cases = [(algo, [name]) for algo in ONE_CANDIDATE for name in names]
         cases += [(algo, names) for algo in MANY_CANDIDATES]
         return [(algo, reps, self.verdict(algo, reps)) for algo, reps in cases]
 
     def to_dict(self) -> dict[str, Any]:
-        heading = {
-            "env": {"name": self.name, **self.settings},
-            "episodes": self.episodes,
-            "delta": self.delta,
-        }
+        env = {"name": self.name, **self.settings}
+        heading = {"env": env, "episodes": self.episodes, "delta": self.delta}
         return heading | record(self.ensemble, self.verdicts)
 
     def __str__(self) -> str:
         return report(self.to_dict())
 
 
-class _Numbers(Settings):
+class _Options(Settings):
     episodes: Annotated[Count, Field(le=MAX_EPISODES)]
     delta: Probability
 
 
 def run_analysis(
-    env: Any = "two_stage", reps: Any = None, episodes: int = 30_000, delta: float = 0.05
+    env: EnvironmentLike = "two_stage",
+    reps: RepresentationsLike | None = None,
+    episodes: int = 30_000,
+    delta: float = 0.05,
 ) -> Analysis:
-    """`env` and `reps` are as `make_job` takes them. `episodes` and `delta` matter only to the bounds."""
-    numbers, environment = _Numbers.parse({"episodes": episodes, "delta": delta}), load_environment(env)
+    """Test the papers' conditions on a problem, and say what regret their theorems promise.
+
+    No learner is run. The main conditions are low rank (the rewards and transitions are linear in the
+    features) and UniSOFT (the features of the optimal pairs span those of all reachable pairs).
+
+    Args:
+        env: The environment, in any form that `load_environment` takes.
+        reps: One representation or a list, as `load_representation` takes them. By default, the
+            environment's own choice.
+        episodes: The number of episodes K for which the regret bounds are computed.
+        delta: The probability δ with which the bounds may fail.
+
+    Returns:
+        An `Analysis`. Print it for a report, or call its `verdict(algo, reps)` or `to_dict()`.
+
+    Example:
+        >>> from linrl import run_analysis
+        >>> analysis = run_analysis("two_stage", ["phi1", "phi2"])
+        >>> analysis.verdict("lsvi_ucb", "phi1").guarantee
+        'constant'
+        >>> analysis.representations["phi2"].unisoft_by_stage
+        [True, False]
+    """
+    options = _Options.parse({"episodes": episodes, "delta": delta})
+    environment = load_environment(env)
     representations = load_representations(environment, environment.reps if reps is None else reps)
-    return Analysis(environment, representations, numbers.episodes, numbers.delta)
+    return Analysis(environment, representations, options.episodes, options.delta)

@@ -4,7 +4,7 @@ Regret is that of K episodes, T = KH. A critical episode is one after which ther
 """
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,14 +17,15 @@ UNSTATED = (
 
 
 class Sizes(NamedTuple):
+    """H, K, δ and Δ_min, on which every bound depends."""
+
     horizon: int
     episodes: int
     delta: float
     gap: float
-    """Δ_min"""
 
 
-class Bilinear(NamedTuple):
+class RelexConstants(NamedTuple):
     """One candidate's constants (Zhang et al., Def 3.2 and Asm 3.3)."""
 
     dim: int
@@ -41,54 +42,54 @@ def lsvi_worst_case(sizes: Sizes, dim: int, candidates: int = 1) -> float:
 
 
 def lsvi_logarithmic(sizes: Sizes, dim: int, candidates: int = 1) -> float:
-    """Table 1, with the N of Thm 10."""
+    """Papini et al., Table 1, with the N of Thm 10."""
     return candidates * dim**3 * sizes.horizon**5 / sizes.gap * _log(sizes.episodes * sizes.horizon) ** 2
 
 
 def lsvi_constant(sizes: Sizes, dim: int, critical: float, candidates: int = 1) -> float:
-    """Thm 9; with N candidates, Thms 10 and 12."""
+    """Papini et al., Thm 9; with N candidates, Thms 10 and 12."""
     scale = candidates * dim**3 * sizes.horizon**5 / sizes.gap
     return scale * _log(dim * sizes.horizon**2 * critical / sizes.delta)
 
 
+@np.errstate(over="ignore")
 def lsvi_table_constant(sizes: Sizes, dim: int, lambda_plus: float) -> float:
-    """The last column of Table 1."""
+    """Papini et al., the last column of Table 1."""
     h, inverse = sizes.horizon, _inverse(lambda_plus)
-    with np.errstate(over="ignore"):
-        return dim**3 * h**5 / sizes.gap * _log(dim**4 * h**6 / sizes.delta / sizes.gap**2 * inverse**3)
+    return dim**3 * h**5 / sizes.gap * _log(dim**4 * h**6 / sizes.delta / sizes.gap**2 * inverse**3)
 
 
 def eleanor_worst_case(sizes: Sizes, dim: int) -> float:
-    """Table 1."""
+    """Papini et al., Table 1."""
     return float(dim * sizes.horizon**2 * sizes.episodes**0.5)
 
 
 def eleanor_constant(sizes: Sizes, dim: int, critical: float) -> float:
-    """Thm 8."""
+    """Papini et al., Thm 8."""
     steps = sizes.horizon * critical
     return float(sizes.horizon**1.5 * dim * (steps * _log(steps / sizes.delta)) ** 0.5)
 
 
+@np.errstate(over="ignore")
 def eleanor_table_constant(sizes: Sizes, dim: int, lambda_plus: float) -> float:
-    """The last column of Table 1."""
+    """Papini et al., the last column of Table 1."""
     h, inverse = sizes.horizon, _inverse(lambda_plus)
-    with np.errstate(over="ignore"):
-        log_term = _log(dim**2 * h**5 / sizes.delta / sizes.gap**2 * inverse**3)
-        return float(dim**2 * h**4 / sizes.gap * inverse**1.5 * log_term**0.5)
+    log_term = _log(dim**2 * h**5 / sizes.delta / sizes.gap**2 * inverse**3)
+    return float(dim**2 * h**4 / sizes.gap * inverse**1.5 * log_term**0.5)
 
 
+@np.errstate(over="ignore")
 def critical_episode(sizes: Sizes, dim: int, lambda_plus: float, power: int, candidates: int = 1) -> float:
-    """κ̄ of eq. 46 (LSVI-UCB, `power` 3) or eq. 63 (ELEANOR, `power` 2).
+    """κ̄ of Papini et al., eq. 46 (LSVI-UCB, `power` 3) or eq. 63 (ELEANOR, `power` 2).
 
     The paper gives no closed form for N candidates. Their radius and regret are √N times larger, and
     so here are c₁ and c₂.
     """
     h, inverse = sizes.horizon, _inverse(lambda_plus)
-    with np.errstate(over="ignore"):
-        growth = candidates * C1**2 * h**4 * dim**power * inverse**2
-        separation = candidates * C2**2 * h**4 * dim ** (power - 1) / sizes.gap**2 * inverse**3
-        terms = (48 * growth, 32 * growth), (432 * separation, 288 * separation)
-        return float(max(scale * _log(inner * h * dim / sizes.delta) for scale, inner in terms))
+    growth = candidates * C1**2 * h**4 * dim**power * inverse**2
+    separation = candidates * C2**2 * h**4 * dim ** (power - 1) / sizes.gap**2 * inverse**3
+    terms = (48 * growth, 32 * growth), (432 * separation, 288 * separation)
+    return float(max(scale * _log(inner * h * dim / sizes.delta) for scale, inner in terms))
 
 
 def matrix_rl_worst_case(sizes: Sizes, dim: int) -> float:
@@ -101,44 +102,41 @@ def first_radius(sizes: Sizes, dim: int) -> float:
     return dim * sizes.horizon * _log(2 * dim * sizes.horizon / sizes.delta) ** 0.5
 
 
-def relex_logarithmic(sizes: Sizes, candidates: Sequence[Bilinear]) -> float:
+def relex_logarithmic(sizes: Sizes, candidates: Sequence[RelexConstants]) -> float:
     """Zhang et al., Lemma 6.3."""
     h, k, union = sizes.horizon, float(sizes.episodes), len(candidates) / sizes.delta
     leading = min(
-        each.c_psi**2 * each.dim * _relex_beta(sizes, each, k, union) * np.log1p(each.c_phi * k * each.dim)
-        for each in candidates
+        rep.c_psi**2 * rep.dim * _relex_beta(sizes, rep, k, union) * np.log1p(rep.c_phi * k * rep.dim)
+        for rep in candidates
     )
     peeling = 96 * h**4 * _log(2 * k * (1 + np.log(h / sizes.gap)) * union)
     martingale = 16 / 3 * h**2 * _log((1 + np.log(h * k)) * k**2 * union)
     return float((128 * h**5 * leading + peeling) / sizes.gap + martingale + 2)
 
 
-def relex_critical_episode(sizes: Sizes, candidates: Sequence[Bilinear]) -> float:
+@np.errstate(over="ignore")
+def relex_critical_episode(sizes: Sizes, candidates: Sequence[RelexConstants]) -> float:
     """The least k that meets the explicit term of Zhang et al., eq. 6.3."""
     k, union = 1.0, len(candidates) / sizes.delta
-    with np.errstate(over="ignore"):
-        for _ in range(20):  # k appears only under a logarithm, so this converges at once.
-            worst = max(
-                (each.c_psi * each.dim) ** 2
-                * each.c_phi
-                * _relex_beta(sizes, each, k, union)
-                * _inverse(each.sigma)
-                for each in candidates
-            )
-            k = float(8 * sizes.horizon**4 / sizes.gap**2 * worst)
+    for _ in range(20):  # k appears only under a logarithm, so this converges at once.
+        worst = max(
+            (rep.c_psi * rep.dim) ** 2 * rep.c_phi * _relex_beta(sizes, rep, k, union) * _inverse(rep.sigma)
+            for rep in candidates
+        )
+        k = float(8 * sizes.horizon**4 / sizes.gap**2 * worst)
     return k
 
 
-def _relex_beta(sizes: Sizes, each: Bilinear, episode: float, union: float) -> float:
-    """Thm 5.1."""
-    return (each.c_m + each.c_psi_prime) ** 2 * each.dim * _log(episode * sizes.horizon * each.c_phi * union)
+def _relex_beta(sizes: Sizes, rep: RelexConstants, episode: float, union: float) -> float:
+    """The squared radius β of Zhang et al., Thm 5.1."""
+    return (rep.c_m + rep.c_psi_prime) ** 2 * rep.dim * _log(episode * sizes.horizon * rep.c_phi * union)
 
 
-def _log(value: Any) -> float:
-    """At least 1, as the proofs assume."""
+def _log(value: float) -> float:
+    """The logarithm, but at least 1, as the proofs assume."""
     return float(np.log(max(float(value), np.e)))
 
 
 def _inverse(value: float) -> np.float64:
-    """A NumPy number, whose powers overflow to infinity without raising."""
+    """1 / `value` as a NumPy number, whose powers overflow to infinity without raising."""
     return np.float64(1 / max(value, 1e-300))

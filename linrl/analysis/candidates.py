@@ -7,7 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from linrl.analysis.mdp_facts import MdpFacts
-from linrl.analysis.realizability import (
+from linrl.base.arrays import Flags, Floats
+from linrl.base.limits import require_memory
+from linrl.base.rounding import FEWEST_DIGITS, coarse_precision_of, decimals_of, precision_of
+from linrl.envs.base import Environment
+from linrl.features import OneHot, Representation
+from linrl.features.linearity import reachable_rows, reward_residual, reward_scale
+from linrl.features.realizability import (
     NO_RESIDUAL,
     Closure,
     ClosureWitness,
@@ -18,12 +24,6 @@ from linrl.analysis.realizability import (
     refute_closure,
     residual,
 )
-from linrl.base.arrays import Flags, Floats
-from linrl.base.limits import require_memory
-from linrl.base.rounding import FEWEST_DIGITS, coarse_precision_of, decimals_of, precision_of
-from linrl.envs.base import Environment
-from linrl.features import OneHot, Representation
-from linrl.features.linearity import reachable_rows, reward_residual, reward_scale
 from linrl.features.spans import ColumnSpace, Residual, column_space
 from linrl.features.targets import transition_rows
 from linrl.mdp import MDP, StageTransitions
@@ -31,7 +31,7 @@ from linrl.mdp.rewards import RewardScale
 
 
 class Spanning(NamedTuple):
-    """How the features of one stage lie to the span of the optimal ones."""
+    """How one stage's features relate to the span of the optimal pairs' features."""
 
     rank: int
     reachable_rank: int
@@ -51,7 +51,9 @@ class Spanning(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Stage:
+class StageFacts:
+    """What holds for one stage of a representation."""
+
     dim: int
     spanning: Spanning
     reward_residual: Residual
@@ -68,12 +70,12 @@ class Stage:
 
     @property
     def unisoft(self) -> bool:
-        """The span test alone."""
+        """Whether the span test of UniSOFT passes, whatever the realizability."""
         return self.spanning.witness is None
 
     @property
     def within_norm_bounds(self) -> bool | None:
-        """None if the two bounds on the norm of μ lie on either side of √d."""
+        """Whether the norms meet Asm 2. None if the two bounds on ‖μ‖ lie on either side of √d."""
         low, high = (
             max(self.norms.features, max(self.norms.theta, size) / self.dim**0.5) <= 1 + 1e-6
             for size in self.norms.measures
@@ -93,8 +95,10 @@ class Stage:
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
+    """What holds for one representation."""
+
     name: str
-    stages: tuple[Stage, ...]
+    stages: tuple[StageFacts, ...]
     scale: RewardScale
     """How a learner sees the rewards if it has these features alone."""
 
@@ -117,7 +121,9 @@ class Candidate:
     @property
     def closure(self) -> Closure:
         found = {stage.closure for stage in self.stages}
-        return "refuted" if "refuted" in found else "not refuted" if "not refuted" in found else "holds"
+        if "refuted" in found:
+            return "refuted"
+        return "not refuted" if "not refuted" in found else "holds"
 
     @property
     def unisoft_by_stage(self) -> list[bool]:
@@ -151,7 +157,7 @@ class Examiner:
         self._one_hot_measures = lru_cache(maxsize=1)(partial(one_hot_measures, dual=self.psi.dual))
 
     def examine(self, representation: Representation) -> Candidate:
-        """Numbers with few digits count as rounded only if that explains a misfit."""
+        """Test a representation. Numbers with few digits count as rounded only if that explains a misfit."""
         exact = self._examine(representation, allows_coarse=False)
         if exact.low_rank or not _looks_coarse(representation, self.mdp):
             return exact
@@ -160,7 +166,7 @@ class Examiner:
 
     def _examine(self, representation: Representation, allows_coarse: bool) -> Candidate:
         mdp, scale = self.mdp, reward_scale(self.mdp, [representation])
-        stages: list[Stage] = []
+        stages: list[StageFacts] = []
         later: ColumnSpace | None = None
         for h in reversed(range(mdp.horizon)):
             features, space = representation.stages[h], None
@@ -177,7 +183,7 @@ class Examiner:
 
     def _stage(
         self, h: int, rep: Representation, scale: RewardScale, space: ColumnSpace, later: ColumnSpace | None
-    ) -> Stage:
+    ) -> StageFacts:
         mdp, features, transitions = self.mdp, rep.dense(h), self._transitions(h)
         of_rewards, of_transitions = reward_residual(space, mdp, h), NO_RESIDUAL
         if transitions:
@@ -185,32 +191,33 @@ class Examiner:
         witness = None if of_rewards.vanishes else ClosureWitness(None, of_rewards)
         if not (witness or of_transitions.vanishes):
             witness = refute_closure(mdp, h, space, later)
-        is_known = of_transitions.vanishes or rep.bellman_closed
+        closure: Closure = "holds" if of_transitions.vanishes or rep.bellman_closed else "not refuted"
         matrix, dual = reachable_rows(features, mdp, h), self.psi.dual
         if not of_transitions.vanishes:
             # There is no μ. The weights of the mean of V* / H, which closure makes linear, stand for it.
             values = (mdp.solution.values[h + 1] - (mdp.horizon - h - 1) * scale.shift) / scale.unit
             means = mdp.transitions[h].expect(values[:, None] / mdp.horizon)
             transitions, dual = StageTransitions(reachable_rows(means, mdp, h)), None
-        return Stage(
+        return StageFacts(
             dim=features.shape[2],
             spanning=_spanning(self.facts, h, features, space),
             reward_residual=of_rewards,
             transition_residual=of_transitions,
             norms=norms(matrix, space, self._rewards(h, scale), transitions, dual),
-            closure="refuted" if witness else "holds" if is_known else "not refuted",
+            closure="refuted" if witness else closure,
             closure_witness=witness,
             splits_ties=_splits_ties(self.facts, h, space),
         )
 
-    def _one_hot_stage(self, h: int, scale: RewardScale) -> Stage:
-        spanning, has_ties = _one_hot_spanning(self.facts, h), bool(self.facts.reachable_ties[h].any())
+    def _one_hot_stage(self, h: int, scale: RewardScale) -> StageFacts:
+        spanning = _one_hot_spanning(self.facts, h)
+        has_ties = bool(self.facts.reachable_ties[h].any())
         theta, unshifted_theta = np.linalg.norm(self._rewards(h, scale), axis=0).tolist()
         sizes = Norms(1.0, theta, unshifted_theta, *self._one_hot_measures(self._transitions(h)))
-        return Stage(spanning.rank, spanning, NO_RESIDUAL, NO_RESIDUAL, sizes, "holds", None, has_ties)
+        return StageFacts(spanning.rank, spanning, NO_RESIDUAL, NO_RESIDUAL, sizes, "holds", None, has_ties)
 
     def _rewards(self, h: int, scale: RewardScale) -> Floats:
-        """Of the reachable pairs, in `scale` and without a shift, [n, 2]."""
+        """The reachable pairs' rewards, [n, 2]: in `scale`, and without a shift."""
         rewards = self.mdp.rewards[h, self.mdp.reachable[h]].ravel()
         return np.column_stack(
             [scale.apply(rewards), RewardScale.unshifted(*self.mdp.reward_range).apply(rewards)]
@@ -245,7 +252,7 @@ def _splits_ties(facts: MdpFacts, h: int, space: ColumnSpace) -> bool:
 
 
 def _spanning(facts: MdpFacts, h: int, features: Floats, space: ColumnSpace) -> Spanning:
-    """`space` is that of the reachable pairs. The others enter only `rank` and their own `covered`."""
+    """The span test on `space`, the reachable pairs' span. Other pairs affect only `rank` and `covered`."""
     visited, reachable = facts.play.visited[h], facts.play.reachable[h]
     span = space.row_span(visited[reachable])
     weighted = features[visited] * np.sqrt(facts.play.occupancy[h][visited])[:, None]
@@ -255,10 +262,12 @@ def _spanning(facts: MdpFacts, h: int, features: Floats, space: ColumnSpace) -> 
         whole = column_space(features.reshape(visited.size, -1), space.precision)
         rank, covered = whole.rank, whole.row_span(visited.ravel()).contains.reshape(visited.shape)
     doubtful, outside = np.zeros(visited.shape, bool), np.zeros(visited.shape)
-    covered[reachable], doubtful[reachable] = span.contains, span.tolerance.close_calls(span.distances)
+    covered[reachable] = span.contains
+    doubtful[reachable] = span.tolerance.close_calls(span.distances)
     direction = span.complement @ np.random.default_rng(0).normal(size=span.complement.shape[1])
     outside[reachable] = np.where(span.contains, 0, space.basis @ direction)
-    furthest, distance = int(np.flatnonzero(reachable)[span.distances.argmax()]), float(span.distances.max())
+    furthest = int(np.flatnonzero(reachable)[span.distances.argmax()])
+    distance = float(span.distances.max())
     return Spanning(
         rank=rank,
         reachable_rank=space.rank,

@@ -7,13 +7,13 @@ import numpy as np
 
 from linrl.analysis.candidates import Candidate, Spanning
 from linrl.analysis.mdp_facts import MdpFacts
-from linrl.analysis.realizability import NextStateFacts
 from linrl.base.arrays import Flags, Floats
+from linrl.features.realizability import NextStateFacts
 from linrl.mdp.rewards import RewardScale
 
 
 class Ensemble:
-    """The mixing tests are on spans alone; the verdicts add that every candidate must be realizable."""
+    """A set of candidates. Its mixing tests look at spans alone; the verdicts also ask for realizability."""
 
     def __init__(self, facts: MdpFacts, psi: NextStateFacts, candidates: Sequence[Candidate]) -> None:
         self.facts, self.psi, self.candidates = facts, psi, candidates
@@ -21,9 +21,9 @@ class Ensemble:
         """The pairs in the optimal span of some candidate, [H, S, A]."""
         self.uncovered: Flags = facts.play.reachable & ~self.covered
         self.mixing = not self.uncovered.any()
-        """Over reachable pairs, which alone affect regret."""
+        """Whether every reachable pair is covered. Only those affect regret."""
         self.mixing_everywhere = bool(self.covered.all())
-        """Over all pairs, as both papers state it."""
+        """Whether every pair is covered, as both papers state the condition."""
         scales = {candidate.scale for candidate in candidates}
         self.scale = scales.pop() if len(scales) == 1 else RewardScale.unshifted(*facts.mdp.reward_range)
         """How a learner with all of them sees the rewards."""
@@ -36,7 +36,7 @@ class Ensemble:
     @property
     def combination(self) -> list[Candidate] | None:
         """A UniSOFT choice of one candidate for each stage."""
-        return [each[0] for each in self.choices] if all(self.choices) else None
+        return [choices[0] for choices in self.choices] if all(self.choices) else None
 
     @cached_property
     def lambda_plus(self) -> Floats:
@@ -51,13 +51,13 @@ class Ensemble:
 
     @property
     def least_lambda_plus(self) -> list[float]:
-        """By stage, over reachable pairs."""
+        """The least λ₊(h,s,a) of a reachable pair, by stage."""
         return self.lambda_plus.min(axis=(1, 2), where=self.facts.play.reachable, initial=np.inf).tolist()
 
     @property
     def borderline(self) -> bool:
         """Whether a close call bears on any condition."""
-        if any(each.borderline for each in self.candidates):
+        if any(candidate.borderline for candidate in self.candidates):
             return True
         surely = self._any(lambda spanning: spanning.covered & ~spanning.doubtful)
         perhaps = self._any(lambda spanning: spanning.covered | spanning.doubtful)
@@ -67,7 +67,7 @@ class Ensemble:
     @property
     def has_ties(self) -> bool:
         """Whether Asm 3 fails by more than copies of one action, or states that no policy reaches."""
-        splits = any(stage.splits_ties for each in self.candidates for stage in each.stages)
+        splits = any(stage.splits_ties for candidate in self.candidates for stage in candidate.stages)
         return splits or bool(self.facts.harmful_ties.any())
 
     @property
@@ -85,10 +85,11 @@ class Ensemble:
         )
 
     def _choices_at(self, h: int) -> list[Candidate]:
-        fitting = [each for each in self.candidates if each.stages[h].low_rank and each.stages[h].unisoft]
-        return sorted(fitting, key=lambda each: -least([each.stages[h].spanning.lambda_plus]))
+        fitting = [rep for rep in self.candidates if rep.stages[h].low_rank and rep.stages[h].unisoft]
+        return sorted(fitting, key=lambda rep: -least([rep.stages[h].spanning.lambda_plus]))
 
     def _any(self, flags: Callable[[Spanning], Flags]) -> Flags:
+        """The pairs, [H, S, A], that `flags` marks for some candidate."""
         found = np.zeros_like(self.facts.play.reachable)
         for candidate in self.candidates:
             found |= np.array([flags(stage.spanning) for stage in candidate.stages])

@@ -32,7 +32,7 @@ class MdpFacts:
         self.gap_min_all_pairs = _least_positive(self.solution.gaps)
         self.ties: Flags = self.play.actions.sum(axis=2) > 1
         """The states with several optimal actions, [H, S]."""
-        self.reachable_ties: Flags = self.ties & self.play.reachable[..., 0]
+        self.reachable_ties: Flags = self.ties & mdp.reachable
 
     @cached_property
     def harmful_ties(self) -> Flags:
@@ -54,8 +54,8 @@ class MdpFacts:
 
     @cached_property
     def unisoft_exists(self) -> Existence:
-        """It does exactly if, at every stage, the optimal rows [r, p] span the reachable ones."""
-        missed = self.play.reachable.any(axis=2) & ~self.play.visited.any(axis=2)
+        """A low-rank UniSOFT representation exists iff the optimal rows [r, p] span the reachable ones."""
+        missed = self.mdp.reachable & ~self.play.visited.any(axis=2)
         if missed.any():
             h, state = np.argwhere(missed)[0]
             return Existence(False, f"only a suboptimal policy reaches state {state} at stage {h + 1}")
@@ -64,9 +64,12 @@ class MdpFacts:
             answers.append(self._exists_at(h))
             if answers[-1].holds is False and not answers[-1].borderline:
                 return answers[-1]
-        open_or_false = [each for holds in (False, None) for each in answers if each.holds is holds]
-        reason = "the optimal rows [r, p] span the reachable ones"
-        return next(iter(open_or_false), Existence(True, reason, any(each.borderline for each in answers)))
+        for holds in (False, None):
+            for answer in answers:
+                if answer.holds is holds:
+                    return answer
+        is_borderline = any(answer.borderline for answer in answers)
+        return Existence(True, "the optimal rows [r, p] span the reachable ones", is_borderline)
 
     def can_leave_span(self, h: int, outside: Floats, tolerance: float) -> bool:
         """Whether some policy's mean of `outside` [S, A] at stage `h` is not 0, as Thm 5's proof needs.
@@ -82,7 +85,7 @@ class MdpFacts:
 
     def _exists_at(self, h: int) -> Existence:
         mdp, reachable = self.mdp, self.play.reachable[h].ravel()
-        visited, is_last = self.play.visited[h].ravel()[reachable], h + 1 == mdp.horizon
+        visited = self.play.visited[h].ravel()[reachable]
         if visited.all():
             return Existence(True, "")
         for width in (WIDTH, MAX_WIDTH):
@@ -94,7 +97,7 @@ class MdpFacts:
                 place = f"at stage {h + 1} the row [r, p] of state {state}, action {action}"
                 return Existence(False, f"{place} is outside the span of the optimal rows", close)
             # Rows that fill all the random directions may span more than those show.
-            if is_last or span.rank < width or not is_projected(mdp.transitions[h], width):
+            if h + 1 == mdp.horizon or span.rank < width or not is_projected(mdp.transitions[h], width):
                 return Existence(True, "", close)
         return Existence(None, f"the transitions of stage {h + 1} have rank {MAX_WIDTH} or more")
 

@@ -4,18 +4,19 @@ Costs are rough seconds on one core, reckoned from sizes and never timed, so a c
 """
 
 from collections.abc import Sequence
+from itertools import zip_longest
 
 import numpy as np
 from scipy import sparse
 
 from linrl.analysis.candidates import Candidate, Examiner
 from linrl.analysis.ensemble import Ensemble
-from linrl.analysis.realizability import residual
 from linrl.analysis.verdicts import MANY_CANDIDATES, ONE_CANDIDATE, judge, uncovered
 from linrl.base.rounding import coarse_precision_of, precision_of
 from linrl.engine.job import Job
 from linrl.features import OneHot, Representation
 from linrl.features.linearity import reachable_rows
+from linrl.features.realizability import residual
 from linrl.features.spans import column_space
 from linrl.features.targets import WIDTH
 from linrl.lanes.arena import WIDTH as BLOCK_WIDTH
@@ -27,7 +28,7 @@ START_ALLOWANCE = 0.15
 RUN_ALLOWANCE = 0.005
 """Seconds that each run adds, beside what its folder costs."""
 SHARE = 0.05
-"""Of a run's simulation time."""
+"""The share of a run's simulation time that its verdict may take."""
 
 
 class Preflight:
@@ -40,19 +41,19 @@ class Preflight:
         self._fails: dict[tuple[MDP, str], bool] = {}
 
     def verdict(self, job: Job, seeds: int) -> str:
-        """For a job with so many seeds left to run."""
+        """The line to print for a job that has so many `seeds` left to run."""
         self._allowance += RUN_ALLOWANCE + SHARE * _run_cost(job, seeds)
         name, mdp = _name(job.algorithm), job.environment.mdp
         if not job.representations:
             return f"Verdict: {uncovered(name)}."
-        keys = {each: (mdp, each.name, each.digest, each.bellman_closed) for each in job.representations}
-        new = [each for each, key in keys.items() if key not in self._candidates]
-        if not self._afford(sum(_analysis_cost(mdp, each) for each in new)):
+        keys = {rep: (mdp, rep.name, rep.digest, rep.bellman_closed) for rep in job.representations}
+        new = [rep for rep, key in keys.items() if key not in self._candidates]
+        if not self._afford(sum(_analysis_cost(mdp, rep) for rep in new)):
             return self._screened(job)
         if mdp not in self._examiners:
             self._examiners[mdp] = Examiner(job.environment)
         examiner = self._examiners[mdp]
-        self._candidates |= {keys[each]: examiner.examine(each) for each in new}
+        self._candidates |= {keys[rep]: examiner.examine(rep) for rep in new}
         ensemble = Ensemble(examiner.facts, examiner.psi, [self._candidates[key] for key in keys.values()])
         verdict = judge(name, ensemble, job.episodes, getattr(job.algorithm, "delta", 0.05))
         if verdict.guarantee in ("none", "unknown") or examiner.facts.gap_min is None:
@@ -66,11 +67,11 @@ class Preflight:
         opening = "not reached, as that would slow this run (linrl analyze gives it)"
         if name not in ONE_CANDIDATE + MANY_CANDIDATES:
             opening = uncovered(name)
-        new = [each for each in job.representations if (mdp, each.digest) not in self._fails]
+        new = [rep for rep in job.representations if (mdp, rep.digest) not in self._fails]
         if not self._afford(_screening_cost(new)):
             return f"Verdict: {opening}. The candidates were not checked for low rank."
-        self._fails |= {(mdp, each.digest): fails_screening(mdp, each) for each in new}
-        if flawed := [each.name for each in job.representations if self._fails[mdp, each.digest]]:
+        self._fails |= {(mdp, rep.digest): fails_screening(mdp, rep) for rep in new}
+        if flawed := [rep.name for rep in job.representations if self._fails[mdp, rep.digest]]:
             return f"Verdict: {opening}. Low rank (Asm 2) fails for the misspecified {', '.join(flawed)}."
         return f"Verdict: {opening}. A quick test of low rank found no misspecified candidate."
 
@@ -86,7 +87,8 @@ def fails_screening(mdp: MDP, representation: Representation) -> bool:
     for h, features in enumerate(representation.stages):
         if isinstance(features, OneHot):
             continue
-        matrix, rewards = reachable_rows(features, mdp, h), mdp.rewards[h, mdp.reachable[h]].ravel()
+        matrix = reachable_rows(features, mdp, h)
+        rewards = mdp.rewards[h, mdp.reachable[h]].ravel()
         pairs, size = len(matrix), 2 * features.shape[2] + 8
         entries = rng.normal(size=pairs), rng.permutation(pairs) % size, np.arange(pairs + 1)
         sums = sparse.csc_array(entries, shape=(size, pairs))
@@ -116,18 +118,16 @@ def _name(algorithm: Algorithm) -> str:
 
 
 def _run_cost(job: Job, seeds: int) -> float:
-    """On the low side: an episode of a block makes a pass over the features, and each seed writes a file."""
+    """A low estimate: a block's episode makes one pass over the features, and each seed writes a file."""
     pairs = job.environment.mdp.states * job.environment.mdp.actions
-    widths = [1 if isinstance(s, OneHot) else s.shape[2] for each in job.representations for s in each.stages]
+    widths = [1 if isinstance(s, OneHot) else s.shape[2] for rep in job.representations for s in rep.stages]
     episode = sum(2e-8 + 3e-10 * (pairs + d) * (d + 4) for d in widths)
     return -(-seeds // BLOCK_WIDTH) * job.episodes * episode + seeds * (5e-4 + 2e-8 * job.episodes)
 
 
 def _analysis_cost(mdp: MDP, representation: Representation) -> float:
     pairs, cost = mdp.states * mdp.actions, 0.0
-    for features, stage in zip(
-        representation.stages, [*mdp.transitions[: mdp.horizon - 1], None], strict=True
-    ):
+    for features, stage in zip_longest(representation.stages, mdp.transitions[: mdp.horizon - 1]):
         cost += 1e-4 + 1e-7 * pairs
         if not isinstance(features, OneHot):
             dim, columns = features.shape[2], 0
@@ -139,6 +139,6 @@ def _analysis_cost(mdp: MDP, representation: Representation) -> float:
 
 
 def _screening_cost(representations: Sequence[Representation]) -> float:
-    """Its pass over the features is left out: the run made a slower one, to hash them."""
-    stages = [stage for each in representations for stage in each.stages if not isinstance(stage, OneHot)]
+    """The cost of `fails_screening`, less its pass over the features: hashing them took longer."""
+    stages = [stage for rep in representations for stage in rep.stages if not isinstance(stage, OneHot)]
     return sum(1e-4 + 1e-9 * stage.shape[2] ** 3 for stage in stages)

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from linrl.analysis.bounds import UNSTATED
-from linrl.analysis.candidates import Candidate, Stage
+from linrl.analysis.candidates import Candidate, StageFacts
 from linrl.analysis.ensemble import Ensemble, least
 from linrl.analysis.mdp_facts import MdpFacts
-from linrl.analysis.realizability import NextStateFacts
-from linrl.analysis.verdicts import Verdict, bilinear_constants
+from linrl.analysis.verdicts import Verdict, relex_constants
+from linrl.features.realizability import NextStateFacts
 from linrl.features.spans import Residual
 from linrl.features.targets import is_projected
 from linrl.mdp import MDP
@@ -25,7 +25,7 @@ def record(ensemble: Ensemble, verdicts: Sequence[tuple[str, list[str], Verdict]
     mdp = ensemble.facts.mdp
     content = {
         **_mdp(ensemble.facts),
-        "representations": {each.name: _candidate(each, ensemble.psi, mdp) for each in ensemble.candidates},
+        "representations": {rep.name: _candidate(rep, ensemble.psi, mdp) for rep in ensemble.candidates},
         **_ensemble(ensemble),
         "learner_sees": str(ensemble.scale),
         "verdicts": [
@@ -74,7 +74,7 @@ def _candidate(candidate: Candidate, psi: NextStateFacts, mdp: MDP) -> dict[str,
         "low_rank": candidate.low_rank,
         "linear_rewards": candidate.linear_rewards,
         "bilinear": candidate.linear_transitions and not psi.flaw,
-        "bilinear_constants": bilinear_constants(candidate, psi)._asdict(),
+        "bilinear_constants": relex_constants(candidate, psi)._asdict(),
         "bellman_closure": candidate.closure,
         "unisoft": candidate.unisoft,
         "unisoft_by_stage": candidate.unisoft_by_stage,
@@ -84,7 +84,7 @@ def _candidate(candidate: Candidate, psi: NextStateFacts, mdp: MDP) -> dict[str,
     }
 
 
-def _stage(h: int, stage: Stage, mdp: MDP) -> dict[str, Any]:
+def _stage(h: int, stage: StageFacts, mdp: MDP) -> dict[str, Any]:
     def place(pair: int) -> dict[str, int]:
         return {"state": pair // mdp.actions, "action": pair % mdp.actions}
 
@@ -92,7 +92,10 @@ def _stage(h: int, stage: Stage, mdp: MDP) -> dict[str, Any]:
         worst = {} if found.vanishes else place(np.flatnonzero(mdp.pairs_of(mdp.reachable[h]))[found.row])
         return {"size": found.size, "tolerance": found.tolerance.zero, **worst}
 
-    spanning, refutation = stage.spanning, stage.closure_witness
+    spanning, closure_witness = stage.spanning, None
+    if stage.closure_witness:
+        theta, misfit = stage.closure_witness
+        closure_witness = {"next_theta": 0 if theta is None else theta, **residual(misfit)}
     return {
         "stage": h + 1,
         "dim": stage.dim,
@@ -107,11 +110,7 @@ def _stage(h: int, stage: Stage, mdp: MDP) -> dict[str, Any]:
         "reward_residual": residual(stage.reward_residual),
         "transition_residual": residual(stage.transition_residual),
         "bellman_closure": stage.closure,
-        "closure_witness": refutation
-        and {
-            "next_theta": 0 if refutation.theta is None else refutation.theta,
-            **residual(refutation.residual),
-        },
+        "closure_witness": closure_witness,
         "unisoft": stage.unisoft,
         "lambda_plus": spanning.lambda_plus,
         "span_tolerance": spanning.tolerance,
@@ -127,8 +126,8 @@ def _ensemble(ensemble: Ensemble) -> dict[str, Any]:
         h, state, action = np.unravel_index(ensemble.uncovered.argmax(), ensemble.uncovered.shape)
         witness = {"stage": h + 1, "state": state, "action": action}
     return {
-        "unisoft_choices": [[each.name for each in choices] for choices in ensemble.choices],
-        "unisoft_combination": ensemble.combination and [each.name for each in ensemble.combination],
+        "unisoft_choices": [[rep.name for rep in choices] for choices in ensemble.choices],
+        "unisoft_combination": ensemble.combination and [rep.name for rep in ensemble.combination],
         "unisoft_mixing": ensemble.mixing,
         "unisoft_mixing_all_pairs": ensemble.mixing_everywhere,
         "mixing_witness": witness,
@@ -136,7 +135,7 @@ def _ensemble(ensemble: Ensemble) -> dict[str, Any]:
         "mixing_lambda_plus_by_pair": ensemble.lambda_plus,
         "relex_coverage": ensemble.mixing,
         "relex_coverage_all_pairs": ensemble.mixing_everywhere,
-        "sigma": {each.name: least(each.lambda_plus) for each in ensemble.candidates},
+        "sigma": {rep.name: least(rep.lambda_plus) for rep in ensemble.candidates},
         "psi_flaw": ensemble.psi.flaw,
         "borderline": ensemble.borderline,
     }
@@ -149,7 +148,7 @@ def _plain(value: Any) -> Any:
             return None
         return value.tolist() if np.isfinite(value).all() else _plain(value.tolist())
     if isinstance(value, dict):
-        return {key: _plain(each) for key, each in value.items()}
+        return {key: _plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_plain(each) for each in value]
+        return [_plain(item) for item in value]
     return None if isinstance(value, float) and not math.isfinite(value) else value

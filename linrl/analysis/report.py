@@ -17,7 +17,7 @@ LINE_WIDTH = 110
 def report(record: Record) -> str:
     sections = [
         _mdp(record),
-        *(_candidate(name, each) for name, each in record["representations"].items()),
+        *(_candidate(name, found) for name, found in record["representations"].items()),
         _ensemble(record),
         _notes(record),
         _verdicts(record),
@@ -30,15 +30,17 @@ def _mdp(record: Record) -> Iterator[str]:
     yield f"{record['env']['name']}: S = {states:,}, A = {actions:,}, H = {horizon:,}"
     yield _item(f"Optimal value V*: {record['optimal_value']:.7g}")
     gap, any_gap = (_number(record[key], 6) for key in ("gap_min", "gap_min_all_pairs"))
-    yield _item(
-        f"Least gap Δ_min: {gap}" + (f" ({any_gap} with unreachable pairs)" if any_gap != gap else "")
-    )
+    if any_gap != gap:
+        gap += f" ({any_gap} with unreachable pairs)"
+    yield _item(f"Least gap Δ_min: {gap}")
     yield _item(f"Optimal policy: {'unique' if record['optimal_policy_unique'] else _ties(record['ties'])}")
     yield _item(
         f"Pairs over all stages: {states * actions * horizon:,}, of which {sum(record['reachable_pairs']):,} "
         f"are reachable and {sum(record['optimal_pairs']):,} are visited by the optimal policy"
     )
-    exists = _answer(record["unisoft_exists"]) + " (borderline)" * record["unisoft_exists_borderline"]
+    exists = _answer(record["unisoft_exists"])
+    if record["unisoft_exists_borderline"]:
+        exists += " (borderline)"
     yield _item(f"A low-rank UniSOFT representation exists: {exists}, as {record['unisoft_exists_reason']}")
     low, high = record["reward_range"]
     yield _item(f"Rewards r: from {low:.8g} to {high:.8g}, {record['noise']}")
@@ -77,7 +79,7 @@ def _candidate(name: str, record: Record) -> Iterator[str]:
     stages = shown = record["stages"]
     if len(stages) > MAX_ROWS:
         # The ends, and each stage whose answers differ from those before it.
-        answers = [(each["low_rank"], each["unisoft"], each["bellman_closure"]) for each in stages]
+        answers = [(stage["low_rank"], stage["unisoft"], stage["bellman_closure"]) for stage in stages]
         changes = [h for h in range(1, len(stages)) if answers[h] != answers[h - 1]][: MAX_ROWS - 4]
         shown = [stages[h] for h in sorted({0, 1, *changes, len(stages) - 2, len(stages) - 1})]
     yield _table([_stage(stage) for stage in shown])
@@ -90,7 +92,7 @@ def _candidate(name: str, record: Record) -> Iterator[str]:
 
 
 def _stage(stage: Record) -> dict[str, str]:
-    low, high = (_number(each, 3) for each in stage["measure_norm"])
+    low, high = (_number(bound, 3) for bound in stage["measure_norm"])
     return {
         "Stage": str(stage["stage"]),
         "d": str(stage["dim"]),
@@ -108,30 +110,31 @@ def _stage(stage: Record) -> dict[str, str]:
 
 
 def _findings(stages: Sequence[Record]) -> Iterator[str]:
-    """Each kind of trouble once, with the witness of its first stage."""
+    """A sentence for each kind of trouble, with a witness from the first stage that has it."""
 
     def where(flags: list[bool]) -> tuple[str, Record]:
         first = stages[flags.index(True)]
-        return f"at {stage_list(flags)}" + f". At stage {first['stage']}" * (sum(flags) > 1), first
+        example = f". At stage {first['stage']}" if sum(flags) > 1 else ""
+        return f"at {stage_list(flags)}{example}", first
 
-    if any(flags := [not each["low_rank"] for each in stages]):
+    if any(flags := [not stage["low_rank"] for stage in stages]):
         place, first = where(flags)
         kind = "reward" if "state" in first["reward_residual"] else "transition"
         yield f"Not low rank {place}: the {kind} fits worst at {_pair(first[f'{kind}_residual'])}."
-    if any(flags := [each["bellman_closure"] == "refuted" for each in stages]):
+    if any(flags := [stage["bellman_closure"] == "refuted" for stage in stages]):
         place, first = where(flags)
         witness = first["closure_witness"]
         q = "Q = 0" if witness["next_theta"] == 0 else "the Q in closure_witness"
         yield f"Closure is refuted {place}: the backup of {q} is not linear, worst at {_pair(witness)}."
-    if any(flags := [not each["unisoft"] for each in stages]):
+    if any(flags := [not stage["unisoft"] for stage in stages]):
         place, first = where(flags)
         sine = _number(first["witness"]["distance"], 2)
         yield f"Span test fails {place}: {_pair(first['witness'])} is outside the optimal span (sine {sine})."
-    if any(flags := [each["splits_ties"] for each in stages]):
+    if any(flags := [stage["splits_ties"] for stage in stages]):
         yield f"Tied optimal actions have different features at {stage_list(flags)}, so Asm 3 fails."
-    if any(flags := [each["within_norm_bounds"] is False for each in stages]):
+    if any(flags := [stage["within_norm_bounds"] is False for stage in stages]):
         yield f"A norm exceeds Asm 2's bound at {stage_list(flags)}. The theorems' bounds do not apply."
-    if any(flags := [bool(each["borderline"]) for each in stages]):
+    if any(flags := [bool(stage["borderline"]) for stage in stages]):
         place, first = where(flags)
         yield f"Borderline {place}: {', '.join(first['borderline'])}."
 
@@ -140,15 +143,14 @@ def _ensemble(record: Record) -> Iterator[str]:
     yield f"The set {{{', '.join(record['representations'])}}}"
     if combination := record["unisoft_combination"]:
         uses = (
-            f"{name} at {stage_list([each == name for each in combination])}"
+            f"{name} at {stage_list([chosen == name for chosen in combination])}"
             for name in dict.fromkeys(combination)
         )
-        yield _item(f"UniSOFT choice by stage (Thm 10): {'; '.join(uses)}")
+        choice = "; ".join(uses)
     else:
-        lacking = stage_list([not each for each in record["unisoft_choices"]])
-        yield _item(
-            f"UniSOFT choice by stage (Thm 10): no; no candidate is low rank and UniSOFT at {lacking}"
-        )
+        lacking = stage_list([not choices for choices in record["unisoft_choices"]])
+        choice = f"no; no candidate is low rank and UniSOFT at {lacking}"
+    yield _item(f"UniSOFT choice by stage (Thm 10): {choice}")
     yield _item(
         "Span test of UniSOFT-mixing (Def 11) and of ReLEX's coverage (Zhang Asm 3.3): "
         f"{_answer(record['unisoft_mixing'])} on reachable pairs, "
@@ -164,36 +166,29 @@ def _ensemble(record: Record) -> Iterator[str]:
 
 
 def _notes(record: Record) -> Iterator[str]:
-    stages = [stage for each in record["representations"].values() for stage in each["stages"]]
-    cuts = [
-        max(
-            each["span_tolerance"],
-            each["reward_residual"]["tolerance"],
-            each["transition_residual"]["tolerance"],
-        )
-        for each in stages
-    ]
     yield "Notes"
     yield _item(
         "Ranks are of all/reachable/optimal pairs. Asm 2 asks for ‖φ‖ ≤ 1, and ‖θ‖ and ‖μ‖ ≤ √d. "
         "States and actions count from 0."
     )
-    yield _item(
-        f"Relative residuals and sines up to {min(cuts):.1g}"
-        + f" (to {max(cuts):.1g} for imprecise features)" * (max(cuts) > 1.5 * min(cuts))
-        + " count as 0."
-        + (
-            f" Gaps of up to {record['gap_tolerance']:.1g} were within rounding."
-            if record["gap_tolerance"]
-            else ""
-        )
-        + " Transitions were projected on random directions." * record["projected_transitions"]
-    )
+    cuts = [_tolerance(stage) for found in record["representations"].values() for stage in found["stages"]]
+    imprecise = f" (to {max(cuts):.1g} for imprecise features)" if max(cuts) > 1.5 * min(cuts) else ""
+    rounding = f"Relative residuals and sines up to {min(cuts):.1g}{imprecise} count as 0."
+    if record["gap_tolerance"]:
+        rounding += f" Gaps of up to {record['gap_tolerance']:.1g} were within rounding."
+    if record["projected_transitions"]:
+        rounding += " Transitions were projected on random directions."
+    yield _item(rounding)
     yield _item(
         "Guarantees hold with high probability at the theorems' radii, which grow with k and exceed those "
         f"in practical use. Bounds are for K = {record['episodes']:,} and δ = {record['delta']:g}. "
         + record["constants"]
     )
+
+
+def _tolerance(stage: Record) -> float:
+    residuals = stage["reward_residual"], stage["transition_residual"]
+    return max(stage["span_tolerance"], *(residual["tolerance"] for residual in residuals))
 
 
 def _verdicts(record: Record) -> Iterator[str]:

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
 from linrl.analysis import bounds
-from linrl.analysis.candidates import Candidate, Stage
+from linrl.analysis.candidates import Candidate, StageFacts
 from linrl.analysis.ensemble import Ensemble, least
-from linrl.analysis.realizability import NextStateFacts
+from linrl.features.realizability import NORM_SLACK, NextStateFacts
 
 ONE_CANDIDATE = ("lsvi_ucb", "eleanor", "matrix_rl")
 MANY_CANDIDATES = ("lsvi_leader", "relex")
@@ -23,13 +23,14 @@ _OPENINGS = {
     "unknown": "no guarantee is established",
 }
 MAX_NAMED = 4
-NORM_SLACK = 1e-3
-"""Norms may pass their bounds by this share, as rounded features do."""
 
 
 @dataclass(frozen=True)
 class Verdict:
-    """It holds with high probability at the theorem's own radius, which a small c_beta does not reach."""
+    """What the theorems promise one algorithm, and why.
+
+    The promise holds with high probability at the theorem's own radius, which a small c_beta does not reach.
+    """
 
     guarantee: Guarantee
     reason: str
@@ -47,12 +48,12 @@ class Verdict:
         if self.critical_episode is not None:
             number = np.clip(self.critical_episode, 1, 1e308)
             when = f" (by the loose bound, after episode {number:.0e})"
-        caution = " A rank or residual is borderline, so this may be wrong." * self.borderline
+        caution = " A rank or residual is borderline, so this may be wrong." if self.borderline else ""
         return f"{_OPENINGS[self.guarantee]}{when}: {self.reason}.{caution}"
 
 
 def judge(algorithm: str, ensemble: Ensemble, episodes: int, delta: float) -> Verdict:
-    """`algorithm` is a name, as in `algo=`."""
+    """The verdict for the algorithm of that name, as in `algo=`, with the ensemble's candidates."""
     facts = ensemble.facts
     if algorithm not in ONE_CANDIDATE + MANY_CANDIDATES:
         flaws = _not_low_rank(ensemble.candidates)
@@ -76,7 +77,8 @@ def _with_norms(verdict: Verdict, ensemble: Ensemble, sizes: bounds.Sizes) -> Ve
     if not verdict.bounds:
         return verdict
     noise = ensemble.facts.mdp.noise_sd / ensemble.scale.unit
-    factor, longest, is_outgrown = max(noise / sizes.horizon, 1.0), 1.0, False
+    factor = max(noise / sizes.horizon, 1.0)
+    longest, is_outgrown = 1.0, False
     for candidate in ensemble.candidates:
         for stage in candidate.stages:
             norms = stage.norms
@@ -100,7 +102,7 @@ def _with_norms(verdict: Verdict, ensemble: Ensemble, sizes: bounds.Sizes) -> Ve
 
 
 def _with_necessity(verdict: Verdict, ensemble: Ensemble) -> Verdict:
-    """Thm 5. Its N(0,1) stands for Gaussian noise of any size, since the rewards' units are free."""
+    """Add what Papini et al., Thm 5, rules out. Its N(0,1) covers any Gaussian noise, as units are free."""
     if not ensemble.rules_out_constant_regret:
         return verdict
     if ensemble.facts.mdp.noise_sd > 0:
@@ -114,11 +116,11 @@ def uncovered(algorithm: str) -> str:
     return f"the papers' theorems do not cover {algorithm}"
 
 
-def bilinear_constants(candidate: Candidate, psi: NextStateFacts) -> bounds.Bilinear:
+def relex_constants(candidate: Candidate, psi: NextStateFacts) -> bounds.RelexConstants:
     c_phi = max(stage.norms.features**2 for stage in candidate.stages) / candidate.dim
     c_m = max(stage.norms.core_squared for stage in candidate.stages) / candidate.dim
     sigma = least(candidate.lambda_plus)
-    return bounds.Bilinear(candidate.dim, c_phi, c_m, psi.c_psi, psi.c_psi_prime, sigma)
+    return bounds.RelexConstants(candidate.dim, c_phi, c_m, psi.c_psi, psi.c_psi_prime, sigma)
 
 
 def _lsvi(ensemble: Ensemble, sizes: bounds.Sizes) -> Verdict:
@@ -127,7 +129,7 @@ def _lsvi(ensemble: Ensemble, sizes: bounds.Sizes) -> Verdict:
     if flaws := _not_low_rank(candidates):
         return Verdict("none", flaws)
     # Thm 10 takes the best of all choices of one candidate for each stage.
-    dim = int(np.min([[stage.dim for stage in each.stages] for each in candidates], axis=0).max())
+    dim = int(np.min([[stage.dim for stage in rep.stages] for rep in candidates], axis=0).max())
     source = "Table 1" if count == 1 else "Thm 10"
     found = {f"worst case ({source})": bounds.lsvi_worst_case(sizes, dim, count)}
     if ensemble.has_ties:
@@ -135,17 +137,19 @@ def _lsvi(ensemble: Ensemble, sizes: bounds.Sizes) -> Verdict:
     found[f"logarithmic ({source})"] = bounds.lsvi_logarithmic(sizes, dim, count)
     if not ensemble.mixing:
         return _not_spanning(ensemble, found)
-    largest, lambda_plus = max(each.dim for each in candidates), least(ensemble.least_lambda_plus)
+    largest = max(rep.dim for rep in candidates)
+    lambda_plus = least(ensemble.least_lambda_plus)
     critical = bounds.critical_episode(sizes, largest, lambda_plus, 3, count)
     theorem, reason = "Thm 12", f"the candidates are low rank and UniSOFT-mixing{_where(ensemble)}"
     if count == 1:
         theorem, reason = "Thm 9", f"{candidates[0].name} is low rank and UniSOFT"
         found["constant (Table 1)"] = bounds.lsvi_table_constant(sizes, dim, lambda_plus)
     elif ensemble.combination:
-        best = [each.stages[h] for h, each in enumerate(ensemble.combination)]
-        dim, lambda_plus = max(each.dim for each in best), least(each.spanning.lambda_plus for each in best)
+        best = [rep.stages[h] for h, rep in enumerate(ensemble.combination)]
+        dim = max(stage.dim for stage in best)
+        lambda_plus = least(stage.spanning.lambda_plus for stage in best)
         critical = min(critical, bounds.critical_episode(sizes, dim, lambda_plus, 3, count))
-        which = next((each.name for each in candidates if each.unisoft), "a choice of one for each stage")
+        which = next((rep.name for rep in candidates if rep.unisoft), "a choice of one for each stage")
         theorem, reason = "Thm 10", f"all candidates are low rank, and {which} is UniSOFT"
     found[f"constant ({theorem})"] = bounds.lsvi_constant(sizes, dim, critical, count)
     return Verdict("constant", f"{reason} ({theorem})", found, critical)
@@ -188,28 +192,26 @@ def _relex(ensemble: Ensemble, sizes: bounds.Sizes) -> Verdict:
         return Verdict("sublinear", reason, {"worst case (Zhang Sec. 2)": worst_case})
     if ensemble.has_ties:
         return Verdict("none", "optimal actions tie, and Zhang et al. assume a unique optimal policy")
-    constants = [bilinear_constants(each, psi) for each in ensemble.candidates]
+    constants = [relex_constants(rep, psi) for rep in ensemble.candidates]
     found = {"logarithmic (Zhang Lemma 6.3)": bounds.relex_logarithmic(sizes, constants)}
     if not ensemble.mixing:
-        return Verdict("sublinear", f"coverage (Zhang Asm 3.3) fails at {_gaps_in(ensemble)}", found)
+        return Verdict("sublinear", f"coverage (Zhang Asm 3.3) fails at {_uncovered_stages(ensemble)}", found)
     reason = f"the model is bilinear and coverage holds{_where(ensemble)} (Zhang Thm 5.1)"
     return Verdict("constant", reason, found, bounds.relex_critical_episode(sizes, constants))
 
 
 def _tied(ensemble: Ensemble, found: dict[str, float]) -> Verdict:
-    test = "passes" if ensemble.mixing else f"fails at {_gaps_in(ensemble)}"
+    test = "passes" if ensemble.mixing else f"fails at {_uncovered_stages(ensemble)}"
     reason = "optimal actions tie, so Asm 3 fails and the theorems on constant regret do not apply"
     return Verdict("sublinear", f"{reason}; the span test {test}", found)
 
 
 def _not_spanning(ensemble: Ensemble, found: dict[str, float]) -> Verdict:
     candidates = ensemble.candidates
-    subject = (
-        "the candidates are not UniSOFT-mixing"
-        if len(candidates) > 1
-        else f"{candidates[0].name} is not UniSOFT"
-    )
-    return Verdict("sublinear", f"{subject} at {_gaps_in(ensemble)}", found)
+    subject = f"{candidates[0].name} is not UniSOFT"
+    if len(candidates) > 1:
+        subject = "the candidates are not UniSOFT-mixing"
+    return Verdict("sublinear", f"{subject} at {_uncovered_stages(ensemble)}", found)
 
 
 def _not_low_rank(candidates: Sequence[Candidate]) -> str:
@@ -217,26 +219,27 @@ def _not_low_rank(candidates: Sequence[Candidate]) -> str:
     return flaws and f"low rank (Asm 2) fails for the misspecified {flaws}"
 
 
-def _failing(candidates: Sequence[Candidate], passes: Callable[[Stage], bool]) -> str:
-    """Every candidate that fails, with where if they are few."""
-    failures = {each.name: [not passes(stage) for stage in each.stages] for each in candidates}
+def _failing(candidates: Sequence[Candidate], passes: Callable[[StageFacts], bool]) -> str:
+    """The names of the candidates that fail at some stage, with those stages if the candidates are few."""
+    failures = {rep.name: [not passes(stage) for stage in rep.stages] for rep in candidates}
     failures = {name: flags for name, flags in failures.items() if any(flags)}
     if len(failures) > MAX_NAMED:
         return ", ".join(failures)
     return " and ".join(f"{name} at {stage_list(flags)}" for name, flags in failures.items())
 
 
-def _gaps_in(ensemble: Ensemble) -> str:
-    return stage_list(ensemble.uncovered.any(axis=(1, 2)))
+def _uncovered_stages(ensemble: Ensemble) -> str:
+    return stage_list([stage.any() for stage in ensemble.uncovered])
 
 
 def _where(ensemble: Ensemble) -> str:
     return "" if ensemble.facts.mdp.reachable.all() else " on the reachable pairs"
 
 
-def stage_list(flags: Any) -> str:
-    """Such as "stage 2" or "stages 1-3, 7"."""
+def stage_list(flags: Sequence[bool]) -> str:
+    """The flagged stages in words, such as "stage 2" or "stages 1-3, 7"."""
     edges = np.flatnonzero(np.diff([0, *map(int, flags), 0])).reshape(-1, 2)
     runs = [f"{first + 1}-{last}" if last > first + 1 else str(last) for first, last in edges]
     shown = runs if len(runs) <= MAX_NAMED else [*runs[:MAX_NAMED], "…"]
-    return f"stage{'s' * int(sum(flags) > 1)} {', '.join(shown)}"
+    noun = "stages" if sum(flags) > 1 else "stage"
+    return f"{noun} {', '.join(shown)}"

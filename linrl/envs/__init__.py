@@ -1,1 +1,1 @@
-"""Environments: an MDP with the representations that it offers. One file for each family."""
+"""Environments: an MDP with the representations that it offers."""

@@ -1,29 +1,52 @@
 """An environment, and the settings that build one."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeAlias
+
+from numpy.typing import ArrayLike
 
 from linrl.base.arrays import Floats, digest
 from linrl.base.settings import NonNegative, Number, Settings
 from linrl.envs.extras import checked_extras
-from linrl.mdp import MDP
+from linrl.features import Representation
+from linrl.mdp import MDP, Transitions
 from linrl.mdp.rewards import Noise
+
+Offered: TypeAlias = Representation | Callable[[], Representation]
 
 
 @dataclass(frozen=True, eq=False)
 class Environment:
+    """A problem to run on: an MDP, the representations that it offers, and its defaults.
+
+    Args:
+        mdp: The MDP.
+        representations: By name, a `Representation`, or a function without arguments that builds one.
+            "one_hot" is always offered and need not be listed.
+        reps: The names of the default representations. An algorithm that takes one gets the first.
+        c_beta: The default scale of the exploration bonus. None leaves it to a rule of thumb.
+        extras: Further arrays for learners, by name. "next_state_features", [S, d], is the ψ of ReLEX and
+            MatrixRL. `linrl.envs.extras.EXTRAS` declares the names.
+        name: What tables, figures and folders call it.
+        settings: What it was built from, for the record of a run.
+
+    Example:
+        >>> import numpy as np
+        >>> from linrl import MDP, Environment, Representation
+        >>> bandit = MDP(np.ones((1, 2, 1)), rewards=[[0.2, 0.8]], start=[1], horizon=1)
+        >>> mine = Representation("mine", np.array([[[0.2], [0.8]]]), horizon=1)
+        >>> Environment(bandit, {"mine": mine}, reps=("mine",)).reps
+        ('mine',)
+    """
+
     mdp: MDP
-    representations: Mapping[str, Any] = field(default_factory=dict)
-    """By name: a `Representation`, or a function that builds one when it is first asked for."""
+    representations: Mapping[str, Offered] = field(default_factory=dict)
     reps: tuple[str, ...] = ("one_hot",)
-    """The default choice. An algorithm that takes one representation gets the first."""
     c_beta: float | None = None
     extras: Mapping[str, Floats] = field(default_factory=dict)
-    """The extra inputs that it has, by name: see `linrl.envs.extras.EXTRAS`."""
     name: str = "custom"
     settings: Mapping[str, Any] = field(default_factory=dict)
-    """What it was built from, for the record of a run."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "extras", checked_extras(self.extras, self.mdp))
@@ -35,7 +58,7 @@ class Environment:
 
 
 class Family(Settings):
-    """The class `FooBar` in `linrl/envs/foo_bar.py` builds configs with `family: foo_bar`."""
+    """The settings of one kind of environment, and how to build it. `FAMILIES` names the subclasses."""
 
     is_generated: ClassVar[bool] = True
     """Whether its code and settings decide its arrays."""
@@ -44,17 +67,19 @@ class Family(Settings):
     noise_sd: NonNegative | None = None
     reward_range: list[Number] | None = None
     representations: dict[str, dict[str, Any]] = {}  # noqa: RUF012 (pydantic copies it)
-    """Further ones by name, each a recipe of `linrl.features.recipes`."""
+    """Further representations by name, each a recipe of `linrl.features.recipes`."""
 
     def build(self) -> Environment:
         raise NotImplementedError
 
-    def new_mdp(self, transitions: Any, rewards: Any, start: Any, horizon: int | None = None) -> MDP:
-        """With the noise and the range that the settings give."""
+    def new_mdp(
+        self, transitions: Transitions, rewards: ArrayLike, start: ArrayLike, horizon: int | None = None
+    ) -> MDP:
+        """An MDP with the noise and the reward range that the settings give."""
         return MDP(transitions, rewards, start, horizon, self.noise, self.noise_sd, self.reward_range)
 
 
-class CoinRewards(Family):
+class BernoulliFamily(Family):
     """A family whose mean rewards are, by construction, the chances of a reward of 1."""
 
     noise: Noise = "bernoulli"

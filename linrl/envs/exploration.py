@@ -24,7 +24,8 @@ def tabular_c_beta(mdp: MDP, dim: int) -> float:
 
     An untried pair is estimated at 0, so under a smaller bonus a learner keeps the first action it tried.
     """
-    scale, stages_left = RewardScale.shifted(*mdp.reward_range), np.arange(mdp.horizon, 0, -1)[:, None]
+    scale = RewardScale.shifted(*mdp.reward_range)
+    stages_left = np.arange(mdp.horizon, 0, -1)[:, None]
     largest = (solve(mdp).values - stages_left * scale.shift)[mdp.reachable].max() / scale.unit
     return _two_digits(max(largest, 0.01) / (3 * dim * mdp.horizon))
 

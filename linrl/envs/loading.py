@@ -1,15 +1,18 @@
-"""From what a user names to an environment and its representations."""
+"""Turns what a user names into an environment and its representations."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
-from typing import Any
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from numpy.typing import ArrayLike
 
 from linrl.base.configs import is_code, read_option
 from linrl.base.errors import InputError, unknown
 from linrl.base.registry import load_builtin
-from linrl.envs.base import Environment, Family
-from linrl.envs.formats.function import own_environment
+from linrl.envs.base import Environment, Family, Offered
+from linrl.envs.formats.function import own_environment, plugin_environment
 from linrl.envs.registry import FAMILIES
 from linrl.features import Representation, one_hot
 from linrl.features.files import is_own_representation, own_representation
@@ -18,24 +21,44 @@ from linrl.features.transforms import minimal_unisoft
 from linrl.mdp import MDP
 from linrl.usercode.sources import code_digest
 
+EnvironmentLike: TypeAlias = str | Path | Mapping[str, Any] | Callable[..., object] | MDP | Environment
+"""What `load_environment` takes."""
+RepresentationLike: TypeAlias = (
+    str | Path | Mapping[str, Any] | Callable[[int, int, int], ArrayLike] | Representation
+)
+"""What `load_representation` takes."""
+RepresentationsLike: TypeAlias = RepresentationLike | Sequence[RepresentationLike]
+
 
 @dataclass(eq=False)
 class _BuiltOnce:
-    """Unlike `functools.cache`, it can be sent to a worker process with its job."""
+    """Builds a representation on first use. Unlike `functools.cache`, it can be sent to a worker process."""
 
     build: Callable[[], Representation]
-
-    @cached_property
-    def built(self) -> Representation:
-        return self.build()
+    built: Representation | None = None
 
     def __call__(self) -> Representation:
+        self.built = self.built or self.build()
         return self.built
 
 
-def load_environment(env: Any = "two_stage", **overrides: Any) -> Environment:
-    """`env` is a shipped name, a YAML file's path, a whole `env` config, an `MDP` or an `Environment`,
-    or the user's own: an .npz file's path, a function, or the file or module that holds one.
+def load_environment(env: EnvironmentLike = "two_stage", **overrides: Any) -> Environment:
+    """Build an environment from its name, a file or a function.
+
+    Args:
+        env: A name that `linrl list` shows or an installed package registers; the path of an .npz or YAML
+            file; a function that returns the problem, or "file.py:name" or "module:name" for one; a dict
+            with a whole `env` config; an `MDP`; or an `Environment`, which is returned as it is.
+        **overrides: Settings that replace the defaults, as `env.KEY=VALUE` does on the command line.
+
+    Returns:
+        The `Environment`, with its `mdp` and the representations that it offers.
+
+    Example:
+        >>> from linrl import load_environment
+        >>> environment = load_environment("simplex", states=10)
+        >>> environment.mdp.states, environment.reps
+        (10, ('phi',))
     """
     if isinstance(env, Environment | MDP):
         if overrides:
@@ -46,7 +69,12 @@ def load_environment(env: Any = "two_stage", **overrides: Any) -> Environment:
     values = {**(env if isinstance(env, Mapping) else read_option("env", str(env))), **overrides}
     if "code" in values:
         return own_environment(values.pop("code"), values)
-    family = values.pop("family", "table")
+    if "plugin" in values:
+        return plugin_environment(str(values.pop("plugin")), values)
+    return _family_environment(values.pop("family", "table"), values)
+
+
+def _family_environment(family: str, values: dict[str, Any]) -> Environment:
     name = str(values.pop("name", family))
     settings = load_builtin(FAMILIES, family, "env.family").parse(values, "env.")
     try:
@@ -56,20 +84,19 @@ def load_environment(env: Any = "two_stage", **overrides: Any) -> Environment:
     if settings.is_generated:
         _mark_origin(environment, settings)
     offered = {
-        key: _BuiltOnce(each) if callable(each) else each for key, each in environment.representations.items()
+        key: _BuiltOnce(rep) if callable(rep) else rep for key, rep in environment.representations.items()
     }
     record = {"family": family, **settings.model_dump(mode="json"), **environment.settings}
     name = environment.name if name == "file" else name
     environment = replace(environment, representations=offered, name=name, settings=record)
-    recipes = {key: each for key, each in settings.representations.items() if isinstance(each, Mapping)}
+    recipes = {key: rep for key, rep in settings.representations.items() if isinstance(rep, Mapping)}
     refuse_cycles(recipes)
     for key, recipe in recipes.items():
-        offered[key] = _BuiltOnce(
-            partial(load_representation, environment, {**recipe, "name": key}, runs_code=False)
-        )
-    for each in environment.reps:
-        if each not in offered and is_code(each):
-            raise _code_refusal(each)
+        build = partial(load_representation, environment, {**recipe, "name": key}, runs_code=False)
+        offered[key] = _BuiltOnce(build)
+    for rep in environment.reps:
+        if rep not in offered and is_code(rep):
+            raise _code_refusal(rep)
     return environment
 
 
@@ -83,8 +110,8 @@ def _mark_origin(environment: Environment, family: Family) -> None:
             representation.origin = origin, name
 
 
-def offered_by(environment: Environment) -> dict[str, Any]:
-    """Its own representations and those that every environment has."""
+def offered_by(environment: Environment) -> dict[str, Offered]:
+    """The environment's own representations, then those that every environment has."""
     offered = {**environment.representations}
     offered.setdefault("one_hot", one_hot(environment.mdp))
     minimal = partial(minimal_unisoft, one_hot(environment.mdp), environment.mdp, name="minimal_unisoft")
@@ -92,36 +119,56 @@ def offered_by(environment: Environment) -> dict[str, Any]:
     return offered
 
 
-def load_representation(environment: Environment, rep: Any, runs_code: bool = True) -> Representation:
-    """`rep` is a `Representation`, the name of one that the environment offers, a recipe,
-    or the user's own: an array file's path, a function of (h, s, a), or the file or module that holds one.
+def load_representation(
+    environment: Environment, rep: RepresentationLike, runs_code: bool = True
+) -> Representation:
+    """Get features for an environment, checked to fit its MDP.
+
+    Args:
+        environment: The environment that the features are for.
+        rep: A name that the environment offers, such as "one_hot"; a recipe such as `{"split": "phi"}`;
+            the path of an .npz or .npy file; a function of (h, s, a) that returns a vector, or
+            "file.py:name" or "module:name" for one; or a `Representation`.
+        runs_code: Whether `rep` may name a Python file or module, which is then run.
+
+    Returns:
+        The `Representation`.
+
+    Example:
+        >>> from linrl import load_environment, load_representation
+        >>> phi = load_representation(load_environment("two_stage"), "phi1")
+        >>> phi.dense(0)[1, 1].tolist()  # the first stage, state 1, action 1
+        [0.75, 0.25]
     """
-    if isinstance(rep, Mapping):
-        rep = follow_recipe(
-            rep, environment.mdp, partial(load_representation, environment, runs_code=runs_code)
-        )
-    if not isinstance(rep, Representation):
-        offered = offered_by(environment)
-        if isinstance(rep, str) and rep in offered:
-            rep = offered[rep]() if callable(offered[rep]) else offered[rep]
-        elif not is_own_representation(rep):
-            raise unknown("representation", rep, [*offered, "an .npz, .npy or .py file"])
-        elif not runs_code and is_code(str(rep)):
-            raise _code_refusal(rep)
-        else:
-            rep = own_representation(rep, environment.mdp)
-    rep.check_fits(environment.mdp)
-    return rep
+    offered = offered_by(environment)
+    if isinstance(rep, Representation):
+        loaded = rep
+    elif isinstance(rep, Mapping):
+        load_source = partial(load_representation, environment, runs_code=runs_code)
+        loaded = follow_recipe(rep, environment.mdp, load_source)
+    elif isinstance(rep, str) and rep in offered:
+        entry = offered[rep]
+        loaded = entry() if callable(entry) else entry
+    elif not is_own_representation(rep):
+        raise unknown("representation", rep, [*offered, "an .npz, .npy or .py file"])
+    elif not runs_code and is_code(str(rep)):
+        raise _code_refusal(rep)
+    else:
+        loaded = own_representation(rep, environment.mdp)
+    if not isinstance(loaded, Representation):
+        raise InputError(f"{rep} is offered as a {type(loaded).__name__}; expected a Representation")
+    loaded.check_fits(environment.mdp)
+    return loaded
 
 
-def load_representations(environment: Environment, reps: Any) -> tuple[Representation, ...]:
-    """`reps` is one representation or a list, as `load_representation` takes them."""
-    listed = reps if isinstance(reps, list | tuple) else [reps]
+def load_representations(environment: Environment, reps: RepresentationsLike) -> tuple[Representation, ...]:
+    """Load one representation or a list of them. Their names must differ."""
+    listed: Any = reps if isinstance(reps, Sequence) and not isinstance(reps, str) else [reps]
     if not listed:
         choices = dict.fromkeys([*environment.representations, "one_hot"])
         raise InputError(f"reps is empty; choose from {', '.join(choices)}")
     loaded = tuple(load_representation(environment, rep) for rep in listed)
-    names = [each.name for each in loaded]
+    names = [rep.name for rep in loaded]
     if repeated := [name for name in names if names.count(name) > 1]:
         raise InputError(f"reps lists {repeated[0]} more than once; each must have a name of its own")
     return loaded

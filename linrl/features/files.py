@@ -2,7 +2,7 @@
 
 import inspect
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -61,6 +61,7 @@ def to_arrays(representation: Representation) -> dict[str, Any]:
 
 
 def _choose(names: list[str]) -> list[str]:
+    """Which of a file's arrays to read, with the stages in order."""
     declared = [name for name in names if name == "bellman_closed"]
     numbered = sorted((int(match[1]), match[0]) for match in map(_STAGE.fullmatch, names) if match)
     numbers = [number for number, _ in numbered]
@@ -68,7 +69,8 @@ def _choose(names: list[str]) -> list[str]:
         return ["features", *declared]
     if len(names) - len(declared) == 1:
         return names
-    if "features" not in names and numbered and numbers in (list(range(n, n + len(numbers))) for n in (0, 1)):
+    is_consecutive = numbers in (list(range(first, first + len(numbers))) for first in (0, 1))
+    if "features" not in names and numbered and is_consecutive:
         return [*(name for _, name in numbered), *declared]
     raise InputError(
         f"it holds {', '.join(names) or 'nothing'}; expected either features, or stage_1, stage_2 and so on"
@@ -82,7 +84,7 @@ def _takes_three(value: Any) -> bool:
         return False
 
 
-def _tabulate(function: Any, name: str, mdp: MDP) -> Representation:
+def _tabulate(function: Callable[..., Any], name: str, mdp: MDP) -> Representation:
     if (calls := mdp.horizon * mdp.states * mdp.actions) > MAX_CALLS:
         raise InputError(
             f"{name} would be called {calls:,} times, above {MAX_CALLS:,}; save an array instead"
@@ -94,7 +96,7 @@ def _tabulate(function: Any, name: str, mdp: MDP) -> Representation:
     return Representation(name, stages)
 
 
-def _stage(function: Any, name: str, h: int, mdp: MDP) -> Floats:
+def _stage(function: Callable[..., Any], name: str, h: int, mdp: MDP) -> Floats:
     def vector(s: int, a: int) -> Any:
         try:
             value = function(h, s, a)
@@ -108,11 +110,9 @@ def _stage(function: Any, name: str, h: int, mdp: MDP) -> Floats:
     dim = vector(0, 0).size
     require_memory(8 * mdp.states * mdp.actions * dim, f"features of {name}")
     stage = np.empty((mdp.states, mdp.actions, dim))
-    for s in range(mdp.states):
-        for a in range(mdp.actions):
-            if (row := vector(s, a)).size != dim:
-                raise InputError(
-                    f"{name}({h}, {s}, {a}) has {row.size} entries, but {name}({h}, 0, 0) has {dim}"
-                )
-            stage[s, a] = row
+    for s, a in np.ndindex(mdp.states, mdp.actions):
+        row = vector(s, a)
+        if row.size != dim:
+            raise InputError(f"{name}({h}, {s}, {a}) has {row.size} entries, but {name}({h}, 0, 0) has {dim}")
+        stage[s, a] = row
     return stage

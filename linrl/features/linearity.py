@@ -16,7 +16,7 @@ from linrl.mdp.rewards import RewardScale
 
 
 def reward_scale(mdp: MDP, representations: Sequence[Representation]) -> RewardScale:
-    """Onto [0, 1] if every representation spans a constant, and else into [−1, 1] without a shift."""
+    """Map rewards onto [0, 1] if every representation spans a constant, else into [−1, 1] unshifted."""
     least, greatest = mdp.reward_range
     if least == 0 or all(spans_constant(representation, mdp) for representation in representations):
         return RewardScale.shifted(least, greatest)
@@ -24,22 +24,23 @@ def reward_scale(mdp: MDP, representations: Sequence[Representation]) -> RewardS
 
 
 def spans_constant(representation: Representation, mdp: MDP) -> bool:
-    """On the reachable pairs of every stage."""
-    seen = set()
-    for h in reversed(range(mdp.horizon)):
-        key = id(representation.stages[h]), mdp.reachable[h].tobytes()
-        if key not in seen and not isinstance(representation.stages[h], OneHot):
-            seen.add(key)
-            if not any(
-                space.contains(np.ones(len(space.basis))) for space in _spaces(representation, mdp, h)
-            ):
-                return False
-    return True
+    """Whether the constant 1 is linear in the features, on the reachable pairs of every stage."""
+    # Stages with the same features and reachable states have the same answer.
+    distinct_stages = {
+        (id(stage), mdp.reachable[h].tobytes()): h
+        for h, stage in enumerate(representation.stages)
+        if not isinstance(stage, OneHot)
+    }
+    return all(
+        any(space.has_constant for space in feature_spaces(representation, mdp, h))
+        for h in distinct_stages.values()
+    )
 
 
 def spans_rewards(representation: Representation, mdp: MDP) -> bool:
+    """Whether the rewards are linear in the features, on the reachable pairs of every stage."""
     return all(
-        any(reward_residual(space, mdp, h).vanishes for space in _spaces(representation, mdp, h))
+        any(reward_residual(space, mdp, h).vanishes for space in feature_spaces(representation, mdp, h))
         for h in range(mdp.horizon)
     )
 
@@ -48,43 +49,44 @@ def shift_spoils_fit(representation: Representation, mdp: MDP) -> bool:
     """Whether mapping the rewards onto [0, 1] would more than double their misfit at some stage."""
     for h in range(mdp.horizon):
         if not isinstance(representation.stages[h], OneHot):
-            *_, space = _spaces(representation, mdp, h)
+            *_, space = feature_spaces(representation, mdp, h)
             rewards = mdp.rewards[h, mdp.reachable[h]].ravel()
-            before, after = (
-                np.abs(space.residuals(rewards - shift)).max() for shift in (0, mdp.reward_range[0])
-            )
-            if after > 2 * before and not space.contains(np.ones(len(rewards))):
+            before = np.abs(space.residuals(rewards)).max()
+            after = np.abs(space.residuals(rewards - mdp.reward_range[0])).max()
+            if after > 2 * before and not space.has_constant:
                 return True
     return False
 
 
 def reward_residual(space: ColumnSpace, mdp: MDP, h: int) -> Residual:
-    """`space` is that of the reachable pairs' features. No offset or huge penalty hides a misfit."""
+    """How far the rewards of stage `h` are from `space`, the span of the reachable pairs' features."""
     by_state = mdp.rewards[h, mdp.reachable[h]]
-    rewards, error = by_state.ravel(), float(entry_errors(by_state).max())
+    rewards = by_state.ravel()
+    error = float(entry_errors(rewards).max())
     if space.allows_coarse:
         decimals = decimals_of(rewards)
         if decimals.error <= np.ptp(rewards) * 10.0 ** (1 - FEWEST_DIGITS) / 2:
             error += decimals.error
-    if space.contains(np.ones(len(rewards))):
+    if space.has_constant:  # Remove the common level, so that an offset hides no misfit.
         best = by_state.max(axis=1)
         rewards = rewards - np.clip(0, best.min(), best.max())
-    largest, left = float(np.abs(rewards).max()), np.abs(space.residuals(rewards))
-    size = (
-        max(min(largest, max(100 * typical_size(rewards), 1e4 * space.error * largest)), 250 * error) or 1.0
-    )
+    largest = float(np.abs(rewards).max())
+    left = np.abs(space.residuals(rewards))
+    # Measure against a typical reward, so that a huge penalty hides no misfit.
+    typical = max(100 * typical_size(rewards), 1e4 * space.error * largest)
+    size = max(min(largest, typical), 250 * error) or 1.0
     tolerance = space.tolerance((space.error * largest + error) / size)
     return Residual(float(left.max() / size), int(left.argmax()), tolerance)
 
 
 def reachable_rows(array: Floats, mdp: MDP, h: int) -> Floats:
-    """Of [S, A, m] or [S·A, m], the rows of the pairs that some policy reaches at stage `h`."""
+    """The rows of `array`, [S, A, m] or [S·A, m], for the pairs that some policy reaches at stage `h`."""
     rows = array.reshape(-1, array.shape[-1])
     return rows if mdp.reachable[h].all() else rows[mdp.pairs_of(mdp.reachable[h])]
 
 
-def _spaces(representation: Representation, mdp: MDP, h: int) -> Iterator[ColumnSpace]:
-    """The reachable features' span if they are exact; then, if they look coarsely rounded, within that."""
+def feature_spaces(representation: Representation, mdp: MDP, h: int) -> Iterator[ColumnSpace]:
+    """The span of the reachable features taken as exact, then as rounded if they have few digits."""
     matrix = reachable_rows(representation.dense(h), mdp, h)
     exact = column_space(matrix)
     yield exact

@@ -14,29 +14,33 @@ from linrl.mdp import MDP
 def follow_recipe(
     recipe: Mapping[str, Any], mdp: MDP, load: Callable[[Any], Representation]
 ) -> Representation:
-    """`load` turns each source into a representation."""
+    """Apply the recipe's transform. `load` turns each of its sources into a representation."""
     kinds = [key for key in recipe if key in transforms.__all__]
     if not kinds:
         raise unknown("transform", next((key for key in recipe if key != "name"), ""), transforms.__all__)
     if len(kinds) > 1:
         first, second = kinds[:2]
         raise InputError(f"a recipe has one transform; nest them, as in {{{second}:{{{first}:phi}}}}")
-    options = dict(recipe)
-    function, source, name = getattr(transforms, kinds[0]), options.pop(kinds[0]), options.pop("name", None)
-    parameters = dict(inspect.signature(function).parameters)
-    context = {"mdp": mdp} if "mdp" in parameters else {}
-    allowed = {key: each for key, each in parameters.items() if key not in ("rep", "reps", "mdp")}
+    kind, options = kinds[0], dict(recipe)
+    source = options.pop(kind)
+    if options.get("name") is not None:
+        options["name"] = str(options["name"])
+    function = getattr(transforms, kind)
+    parameters = inspect.signature(function).parameters
+    allowed = [key for key in parameters if key not in ("rep", "reps", "mdp")]
     for key in options:
-        if key not in (*allowed, "h"):
-            raise unknown(f"option of {kinds[0]}", key, [*allowed, "h", "name"])
-    for key, parameter in allowed.items():
-        if parameter.default is parameter.empty and key not in options:
-            raise InputError(f"{kinds[0]} needs the option {key}")
-    if isinstance(source, list | tuple) != ("reps" in parameters):
-        wanted = "a list of representations" if "reps" in parameters else "one representation"
-        raise InputError(f"{kinds[0]} takes {wanted}, and was given {source!r:.60}")
-    loaded = [load(each) for each in source] if "reps" in parameters else load(source)
-    return function(loaded, **context, **options, name=None if name is None else str(name))
+        if key not in allowed:
+            raise unknown(f"option of {kind}", key, allowed)
+    for key in allowed:
+        if parameters[key].default is inspect.Parameter.empty and key not in options:
+            raise InputError(f"{kind} needs the option {key}")
+    takes_list = "reps" in parameters
+    if isinstance(source, list | tuple) != takes_list:
+        wanted = "a list of representations" if takes_list else "one representation"
+        raise InputError(f"{kind} takes {wanted}, and was given {source!r:.60}")
+    if "mdp" in parameters:
+        options["mdp"] = mdp
+    return function(list(map(load, source)) if takes_list else load(source), **options)
 
 
 def refuse_cycles(recipes: Mapping[str, Mapping[str, Any]]) -> None:
@@ -50,5 +54,5 @@ def _names_used(source: Any) -> list[str]:
     if isinstance(source, Mapping):
         source = [value for key, value in source.items() if key in transforms.__all__]
     if isinstance(source, list | tuple):
-        return [name for each in source for name in _names_used(each)]
+        return [name for part in source for name in _names_used(part)]
     return [str(source)]

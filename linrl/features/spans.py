@@ -32,7 +32,7 @@ class Tolerance(NamedTuple):
 
 
 def tolerance_for(error: float, precision: float = 0.0) -> Tolerance:
-    """For distances between vectors that carry this relative error, made from numbers of that `precision`."""
+    """The tolerance for vectors with this relative `error`, made from numbers of that `precision`."""
     zero = float(np.clip(8 * error, 1e-6, max(1e-3, 20 * precision)))
     return Tolerance(zero, min(max(2 * error, 1e-11), zero, 1e-5))
 
@@ -54,7 +54,7 @@ class Residual(NamedTuple):
 
 
 class RowSpan(NamedTuple):
-    """The span of some rows, and how every row lies to it."""
+    """The span of some rows, and how far every row is from it."""
 
     rank: int
     distances: Floats
@@ -72,6 +72,8 @@ class RowSpan(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class ColumnSpace:
+    """The span of a matrix's columns, and how precisely it is known."""
+
     basis: Floats
     """Orthonormal columns, [n, rank]."""
     to_basis: Floats
@@ -91,6 +93,10 @@ class ColumnSpace:
     @property
     def rank(self) -> int:
         return int(self.basis.shape[1])
+
+    @property
+    def has_constant(self) -> bool:
+        return self.contains(np.ones(len(self.basis)))
 
     def residuals(self, targets: Floats) -> Floats:
         """What least squares leaves of `targets`, [n] or [n, m]."""
@@ -121,7 +127,7 @@ class ColumnSpace:
 
 
 def column_space(matrix: Floats, precision: float | None = None, allows_coarse: bool = False) -> ColumnSpace:
-    """Of `matrix` [n, d], whose entries carry the relative error `precision` (by default, as stored)."""
+    """The span of `matrix` [n, d], whose entries have the relative error `precision` (default: as stored)."""
     if precision is None:
         precision = coarse_precision_of(matrix) if allows_coarse else precision_of([matrix])
     precision = max(precision, 1e-15)
@@ -133,7 +139,8 @@ def column_space(matrix: Floats, precision: float | None = None, allows_coarse: 
     rank = int(np.sum(values > max(8 * precision, 1e-10)))
     to_basis = scales[:, None] * vectors[:, :rank] / row_norms((triangle @ vectors[:, :rank]).T)
     error = precision / values[rank - 1] if rank else precision
-    basis, sizes = matrix @ to_basis, magnitudes @ scales
+    basis = matrix @ to_basis
+    sizes = magnitudes @ scales
     basis[sizes <= ROUNDING * sizes.max()] = 0
     is_borderline = tolerance_for(precision, precision).is_borderline(values)
     return ColumnSpace(basis, to_basis, error, is_borderline, precision, allows_coarse)

@@ -32,7 +32,7 @@ def transition_rows(stage: StageTransitions, width: int = WIDTH) -> Floats:
         return stage.weights @ probes(stage.states, width)
     if stage.measures is None:
         require_memory(40 * stage.weights.shape[0] * stage.states, "writing out the transitions")
-        return stage.weights.toarray() if stage.is_sparse else stage.weights
+        return stage.matrix()
     # (μμᵀ)^½ in μ's place keeps every inner product.
     _, values, vectors = np.linalg.svd(np.linalg.qr(stage.measures.T, mode="r"), full_matrices=False)
     return stage.weights @ (vectors.T * values @ vectors)
@@ -51,6 +51,7 @@ def targets(mdp: MDP, h: int, width: int | None = None) -> Floats:
 
 def target_precision(mdp: MDP, h: int) -> float:
     """The relative error of `targets`."""
-    rewards, (least, greatest) = mdp.rewards[h, mdp.reachable[h]], mdp.reward_range
+    rewards = mdp.rewards[h, mdp.reachable[h]]
+    least, greatest = mdp.reward_range
     unit = max(-least, greatest) if h == mdp.horizon - 1 else greatest - least
     return mdp.rounding.precision + float(entry_errors(rewards).max()) / (unit or 1.0)

@@ -2,10 +2,12 @@
 
 import logging
 import math
+from collections.abc import Sequence
 from functools import cached_property
-from typing import Any, get_args
+from typing import get_args
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from linrl.base.arrays import Flags, Floats, as_floats, map_distinct, refuse_where
 from linrl.base.errors import InputError, unknown
@@ -29,7 +31,10 @@ _log = logging.getLogger("linrl")
 
 
 class MDP:
-    """A checked finite-horizon MDP. Its arrays are copies of yours.
+    """A Markov decision process with S states, A actions and episodes of H stages.
+
+    An episode starts in a state drawn from `start`. At each stage the learner picks an action, earns a
+    reward and moves to a random next state. The arrays are checked, and are copies of yours.
 
     Args:
         transitions: A dense array [H, S, A, S] or [S, A, S], or a `Transitions`. The last stage may be
@@ -45,32 +50,42 @@ class MDP:
         reward_range: The least and the greatest reward, as a learner is told them. By default, those of
             the pairs that some policy reaches; for Bernoulli rewards within [0, 1], it is (0, 1).
         axes: The order of the last three axes of dense `transitions`: "sas", "ass" or "ssa".
+
+    Example:
+        Action 0 stays and action 1 switches state. Only state 1 pays.
+
+        >>> from linrl import MDP
+        >>> transitions = [[[1, 0], [0, 1]], [[0, 1], [1, 0]]]
+        >>> mdp = MDP(transitions, rewards=[[0, 0], [1, 1]], start=[1, 0], horizon=3)
+        >>> mdp.states, mdp.actions, mdp.horizon
+        (2, 2, 3)
     """
 
     def __init__(
         self,
-        transitions: Any,
-        rewards: Any,
-        start: Any,
+        transitions: ArrayLike | Transitions,
+        rewards: ArrayLike,
+        start: ArrayLike,
         horizon: int | None = None,
         noise: Noise | None = None,
         noise_sd: float | None = None,
-        reward_range: Any = None,
+        reward_range: Sequence[float] | None = None,
         axes: Axes | None = None,
     ) -> None:
         if not isinstance(transitions, Transitions):
             transitions = Transitions.dense(transitions, axes)
         elif axes is not None:
             raise InputError(f"axes={axes} applies only to transitions given as a dense array")
-        rewards, start = as_floats(rewards, "rewards", "H,S,A", "S,A"), as_floats(start, "start", "S")
+        rewards = as_floats(rewards, "rewards", "H,S,A", "S,A")
+        start = as_floats(start, "start", "S")
         self.states = transitions.stages[0].states
-        self.actions = int(transitions.stages[0].weights.shape[0]) // self.states
+        self.actions = transitions.stages[0].actions
         self.horizon = _horizon(transitions, rewards, horizon)
         self._check_arrays(rewards, start)
 
         self.given_rewards, self.given_start = rewards, start
         self.given_transitions = transitions.stages * (self.horizon if transitions.shared else 1)
-        """Before renormalising."""
+        """The transitions by stage, before their rows are renormalised."""
         self.rewards: Floats = np.broadcast_to(rewards, (self.horizon, self.states, self.actions))
         self.start: Floats = start if abs(start.sum() - 1) <= EXACT_SUM else start / start.sum()
         self.transitions: tuple[StageTransitions, ...] = tuple(
@@ -85,7 +100,7 @@ class MDP:
         if self.noise == "outcome":
             self._check_outcomes(has_outcomes)
         self.declared_range = None if reward_range is None else self._checked_range(reward_range)
-        self.origin: Any = None
+        self.origin: object = None
         """What linrl generated it from, if it did: see `fingerprint`."""
 
         for order in transitions.other_axes:
@@ -150,14 +165,13 @@ class MDP:
         Where a state is unreachable it has the rewards of the first stage that reaches it, or else `low`.
         """
         rewards = scale.apply(self.given_rewards)
-        if not self.reachable.all():
-            first = (
-                rewards if rewards.ndim == 2 else rewards[self.reachable.argmax(axis=0), range(self.states)]
-            )
-            stand_ins = np.where(self.reachable.any(axis=0).reshape(-1, 1), first, scale.low)
-            rewards = (
-                stand_ins if rewards.ndim == 2 else np.where(self.reachable[..., None], rewards, stand_ins)
-            )
+        is_ever_reached = self.reachable.any(axis=0).reshape(-1, 1)
+        if rewards.ndim == 2:
+            rewards = np.where(is_ever_reached, rewards, scale.low)
+        elif not self.reachable.all():
+            first = rewards[self.reachable.argmax(axis=0), range(self.states)]
+            stand_ins = np.where(is_ever_reached, first, scale.low)
+            rewards = np.where(self.reachable[..., None], rewards, stand_ins)
         return np.broadcast_to(rewards, self.rewards.shape)
 
     @cached_property
@@ -178,7 +192,7 @@ class MDP:
         refuse_where(is_huge, rewards, "rewards", "is {}; values this large would overflow")
 
     def _observed_range(self) -> tuple[float, float]:
-        """Of the mean rewards, or the outcomes, that some policy meets."""
+        """The least and the greatest mean reward, or outcome reward, that some policy meets."""
         least, greatest = math.inf, -math.inf
         for h, states in enumerate(self.reachable):
             met = self.rewards[h, states]
@@ -189,7 +203,7 @@ class MDP:
             least, greatest = min(least, float(met.min())), max(greatest, float(met.max()))
         return least, greatest
 
-    def _checked_range(self, given: Any) -> tuple[float, float]:
+    def _checked_range(self, given: Sequence[float]) -> tuple[float, float]:
         ends = as_floats(given, "reward_range", "2").tolist()
         if len(ends) != 2 or not ends[0] < ends[1]:
             raise InputError(f"reward_range={ends}: should be [low,high], with low below high")
@@ -204,8 +218,8 @@ class MDP:
         if len(self.transitions) < self.horizon or not has_outcomes:
             raise InputError("noise=outcome needs sparse transitions with outcome rewards at every stage")
         for h, stage in enumerate(self.transitions):
-            terms, row_starts = stage.weights.data * stage.outcome_rewards, stage.weights.indptr[:-1]
-            means, sizes = np.add.reduceat(terms, row_starts), np.add.reduceat(np.abs(terms), row_starts)
+            terms = stage.weights.data * stage.outcome_rewards
+            means, sizes = np.add.reduceat([terms, np.abs(terms)], stage.weights.indptr[:-1], axis=1)
             is_off = (np.abs(means - self.rewards[h].ravel()) > 2e-5 * sizes).reshape(self.states, -1)
             complaint = "is {}; rewards must be the means of the outcome rewards"
             refuse_where(is_off & self.reachable[h, :, None], self.rewards[h], "rewards", complaint)
@@ -215,7 +229,7 @@ def _noise_sd(noise: str, noise_sd: float | None) -> float:
     if noise not in get_args(Noise):
         raise unknown("noise", noise, get_args(Noise))
     if noise_sd is None:
-        return float(noise == "gaussian")
+        return 1.0 if noise == "gaussian" else 0.0
     if noise != "gaussian":
         raise InputError(f"env.noise_sd={noise_sd} has no effect with noise={noise}; set env.noise=gaussian")
     if not 0 <= noise_sd < np.inf:

@@ -12,7 +12,7 @@ from linrl.mdp.planning import solve
 
 @dataclass(frozen=True, eq=False)
 class OptimalPlay:
-    """Each array is [H, S, A]. Flags come from supports, so they hold however small a probability is."""
+    """What the optimal policy does, as arrays [H, S, A]. The flags hold however small a probability is."""
 
     actions: Flags
     """Every optimal action, ties included."""

@@ -19,6 +19,8 @@ NOTABLE_GAP = 1e-11
 
 @dataclass(frozen=True, eq=False)
 class Solution:
+    """The optimal values and gaps of an MDP, as `solve` returns them."""
+
     values: Floats
     """V*, [H, S]."""
     gaps: Floats
@@ -28,13 +30,28 @@ class Solution:
 
 
 def solve(mdp: "MDP") -> Solution:
-    """Computed once for each MDP."""
+    """Find the optimal values of an MDP exactly, by backward induction. The answer is cached.
+
+    Args:
+        mdp: The MDP to solve.
+
+    Returns:
+        A `Solution`. Its `values[h, s]` is V*, the most reward to expect from state `s` at stage `h` on.
+        Its `gaps[h, s, a]` is how much of that is lost by taking action `a`, so 0 for an optimal action.
+
+    Example:
+        >>> from linrl import load_environment, solve
+        >>> solve(load_environment("two_stage").mdp).values[0].tolist()
+        [2.0, 1.90625]
+    """
     return mdp.solution
 
 
 def backward_induction(mdp: "MDP") -> Solution:
     # Each stage's values are kept apart from their common level, so that an offset costs no digits.
-    q, values, levels = np.array(mdp.rewards), np.empty((mdp.horizon, mdp.states)), np.empty(mdp.horizon)
+    q = np.array(mdp.rewards)
+    values = np.empty((mdp.horizon, mdp.states))
+    levels = np.empty(mdp.horizon)
     for h in reversed(range(mdp.horizon)):
         best_rewards = q[h, mdp.reachable[h]].max(axis=1)
         levels[h] = np.clip(0, best_rewards.min(), best_rewards.max())
@@ -62,7 +79,22 @@ def _report_lost_gaps(lost: Floats, mdp: "MDP", gaps: Floats) -> None:
 
 
 def evaluate(mdp: "MDP", probabilities: Floats) -> Floats:
-    """V^π, [H, S], of the policy that takes actions with `probabilities` [H, S, A]."""
+    """Find exactly how much reward a policy earns.
+
+    Args:
+        mdp: The MDP in which the policy acts.
+        probabilities: The policy, [H, S, A]: the probability of each action at each stage and state.
+
+    Returns:
+        V^π, [H, S]: the total reward to expect from each stage and state to the end of the episode.
+
+    Example:
+        >>> import numpy as np
+        >>> from linrl import evaluate, load_environment
+        >>> uniform = np.full((2, 2, 2), 0.5)
+        >>> evaluate(load_environment("two_stage").mdp, uniform)[1].tolist()
+        [0.9375, 0.5625]
+    """
     values = (probabilities * mdp.rewards).sum(axis=2)
     for h in reversed(range(mdp.horizon - 1)):
         values[h] += (probabilities[h] * mdp.transitions[h].expect(values[h + 1])).sum(axis=1)

@@ -13,9 +13,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from linrl.base.arrays import Flags, Floats
+from linrl.base.arrays import Flags, Floats, Integers
 from linrl.base.rounding import FLOAT32, decimals_of, entry_errors, precision_of, typical_size
-from linrl.mdp.transitions import EXACT_SUM, SUM_TOLERANCE, StageTransitions
+from linrl.mdp.transitions import EXACT_SUM, SUM_TOLERANCE, SparseMatrix, StageTransitions
 
 if TYPE_CHECKING:
     from linrl.mdp.model import MDP
@@ -37,15 +37,15 @@ class ProbabilityRounding(NamedTuple):
         """The error of a row, relative to its length."""
         return self.relative + self.absolute * self.branching / 2
 
-    def errors(self, rows: Any) -> Any:
-        """Of each entry of a CSR array."""
+    def errors(self, rows: SparseMatrix) -> SparseMatrix:
+        """A bound on the error of each entry of a CSR array."""
         errors = rows.copy()
         errors.data = self.relative * rows.data + np.minimum(self.absolute, RARE_ERROR * rows.data)
         return errors
 
 
 def probability_rounding(mdp: "MDP") -> ProbabilityRounding:
-    """Judged on the reachable rows of the transitions, as they were given."""
+    """How coarsely the transitions were rounded, judged on their reachable rows as given."""
     reached: dict[StageTransitions, Any] = {}
     for stage, states in zip(mdp.given_transitions, mdp.reachable[:-1], strict=False):
         reached[stage] = reached.get(stage, False) | states
@@ -63,8 +63,8 @@ def probability_rounding(mdp: "MDP") -> ProbabilityRounding:
 
 def explained_by_rounding(mdp: "MDP", gaps: Floats, values: Floats) -> Flags:
     """Which positive `gaps` [H, S, A] are within their error. `values` [H, S] are V*, less a level."""
-    # What the user's own float64 arithmetic leaves of a zero.
     rewards = mdp.rewards[mdp.reachable]
+    # What the user's own float64 arithmetic leaves of a zero.
     residue = EXACT_SUM * typical_size(rewards - np.clip(0, rewards.min(), rewards.max()))
     crude = FLOAT32 * np.abs(mdp.given_rewards).max() + 4 * mdp.rounding.precision * np.abs(values).max()
     explained = (gaps > 0) & (gaps <= 4 * mdp.horizon * (crude + residue))
@@ -72,7 +72,8 @@ def explained_by_rounding(mdp: "MDP", gaps: Floats, values: Floats) -> Flags:
         return explained
     value_errors = np.zeros(mdp.states)
     for h in reversed(range(mdp.horizon)):
-        rewards, reward_errors = mdp.rewards[h].ravel(), entry_errors(mdp.rewards[h]).ravel() + residue
+        rewards = mdp.rewards[h].ravel()
+        reward_errors = entry_errors(rewards) + residue
         best = np.arange(mdp.states) * mdp.actions + gaps[h].argmin(axis=1)
         pairs = np.flatnonzero(explained[h])
         rivals = best[pairs // mdp.actions]
@@ -99,23 +100,23 @@ class _Future(NamedTuple):
     errors: Floats
     rounding: ProbabilityRounding
 
-    def mean_errors(self, pairs: Any) -> Floats:
+    def mean_errors(self, pairs: Integers) -> Floats:
         rows = self._rows(pairs)
         own = self._spread(self.rounding.errors(rows), rows @ self.values)
         return own + rows @ (self.errors + EXACT_SUM * np.abs(self.values))
 
-    def difference_errors(self, pairs: Any, rivals: Any) -> Floats:
+    def difference_errors(self, pairs: Integers, rivals: Integers) -> Floats:
         rows, rival_rows = self._rows(pairs), self._rows(rivals)
         differences = abs(rows - rival_rows)
         uncertain = differences.minimum(self.rounding.errors(rows) + self.rounding.errors(rival_rows))
         arithmetic = EXACT_SUM * ((rows + rival_rows) @ np.abs(self.values))
         return self._spread(uncertain, rival_rows @ self.values) + differences @ self.errors + arithmetic
 
-    def _rows(self, pairs: Any) -> Any:
+    def _rows(self, pairs: Integers) -> SparseMatrix:
         # The product also adds up entries that repeat a next state.
         return sparse.csr_array(self.weights[pairs]) @ sparse.diags_array(self.masses)
 
-    def _spread(self, errors: Any, means: Floats) -> Floats:
+    def _spread(self, errors: SparseMatrix, means: Floats) -> Floats:
         """Errors in a row sum to 0, so they act only through how far the values lie from the row's mean."""
         entries = errors.tocoo()
         distances = np.abs(self.values[entries.col] - means[entries.row])

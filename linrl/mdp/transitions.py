@@ -3,16 +3,20 @@
 Pair (s, a) is row s·A + a. A stage's matrix is `weights @ measures` if factored, else `weights`.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal, Self, get_args
+from typing import Any, Literal, Self, TypeAlias, get_args
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 
-from linrl.base.arrays import Floats, as_floats, refuse_where
+from linrl.base.arrays import Flags, Floats, Integers, as_floats, refuse_where
 from linrl.base.errors import InputError, unknown
 from linrl.base.limits import require_memory
 from linrl.base.rounding import decimals_of, precision_of
+
+SparseMatrix: TypeAlias = sparse.sparray | sparse.spmatrix
 
 Axes = Literal["sas", "ass", "ssa"]
 """The order of a dense array's last three axes: [S,A,S'], [A,S,S'] or [S,S',A]."""
@@ -27,9 +31,13 @@ EXACT_SUM = 1e-14
 MAX_SIGNED_ENTRIES = 10**8
 """Factors with negative entries are multiplied out to be checked, up to this many probabilities."""
 
+_BAD_SUM = "sums to {}; probabilities must sum to 1"
+
 
 @dataclass(frozen=True, eq=False)
 class StageTransitions:
+    """The transition probabilities of one stage."""
+
     weights: Any
     """[S·A, S] as an array or a CSR array, or Φ as an array [S·A, d]."""
     measures: Floats | None = None
@@ -45,6 +53,16 @@ class StageTransitions:
     def states(self) -> int:
         return int((self.weights if self.measures is None else self.measures).shape[1])
 
+    @property
+    def actions(self) -> int:
+        return int(self.weights.shape[0]) // self.states
+
+    def matrix(self) -> Floats:
+        """The probabilities written out, [S·A, S]."""
+        if self.is_sparse:
+            return self.weights.toarray()
+        return self.weights if self.measures is None else self.weights @ self.measures
+
     def expect(self, values: Floats) -> Floats:
         """The mean of `values[s', ...]` after each pair, [S, A, ...]."""
         means = self.weights @ (values if self.measures is None else self.measures @ values)
@@ -56,11 +74,11 @@ class StageTransitions:
         return mass if self.measures is None else mass @ self.measures
 
     def row_sums(self) -> Floats:
-        """[S, A]"""
+        """The total probability after each pair, [S, A]."""
         return self.expect(np.ones(self.states))
 
     def normalised(self) -> "StageTransitions":
-        """With rows that sum to 1. Otherwise an offset in the rewards would leak into the gaps."""
+        """A copy whose rows sum to 1. Otherwise an offset in the rewards would leak into the gaps."""
         sums = self.row_sums().ravel()
         is_off = np.abs(sums - 1) > EXACT_SUM
         if not is_off.any():
@@ -74,7 +92,7 @@ class StageTransitions:
         weights.indices, weights.indptr = self.weights.indices, self.weights.indptr
         return replace(self, weights=weights)
 
-    def branching(self) -> Any:
+    def branching(self) -> Integers:
         """For each pair, [S·A], a bound on the number of next states that it can lead to."""
         if self.is_sparse:
             return np.diff(self.weights.indptr)
@@ -82,7 +100,7 @@ class StageTransitions:
             return np.count_nonzero(self.weights, axis=1)
         return np.broadcast_to(self.states, len(self.weights))
 
-    def probabilities(self, pairs: Any = None) -> list[Floats]:
+    def probabilities(self, pairs: Flags | None = None) -> list[Floats]:
         """The stored numbers behind all pairs, or behind those that the flags `pairs` [S·A] choose."""
         weights = self.weights if pairs is None or pairs.all() else self.weights[pairs]
         if self.is_sparse:
@@ -92,6 +110,7 @@ class StageTransitions:
         return [weights, self.measures if weights is self.weights else self.measures[weights.any(axis=0)]]
 
     def arrays(self) -> list[Any]:
+        """Every stored array."""
         weights = self.weights
         parts = [weights.data, weights.indices, weights.indptr] if self.is_sparse else [weights]
         return [part for part in (*parts, self.measures, self.outcome_rewards) if part is not None]
@@ -99,16 +118,32 @@ class StageTransitions:
 
 @dataclass(frozen=True, eq=False)
 class Transitions:
-    """One entry for each stage (the last may be left out), or with `shared` one entry for all."""
+    """The probabilities p(s'|s,a) of each next state, to pass to `MDP`.
+
+    Build one with `dense`, `factored` or `sparse`, which check it. The last two need far less memory.
+
+    Args:
+        stages: One entry for each stage, of which the last may be left out.
+        shared: Whether `stages` holds a single entry that all stages use.
+        other_axes: Other orders of the axes in which a dense array would also be valid. `MDP` warns of them.
+    """
 
     stages: tuple[StageTransitions, ...]
     shared: bool
     other_axes: tuple[Axes, ...] = ()
-    """Orders in which the array, given without `axes`, would be other transitions."""
 
     @classmethod
-    def dense(cls, probabilities: Any, axes: Axes | None = None) -> Self:
-        """From an array [H, S, A, S] or [S, A, S], or with its last three axes in the order `axes`."""
+    def dense(cls, probabilities: ArrayLike, axes: Axes | None = None) -> Self:
+        """Transitions from a full table of probabilities.
+
+        Args:
+            probabilities: An array [H, S, A, S], or [S, A, S] if all stages are alike. The entry
+                `[h, s, a, t]` is the probability that action `a` leads from state `s` to state `t`.
+            axes: The order of the last three axes: "sas" (the default), "ass" or "ssa".
+
+        Returns:
+            The checked transitions.
+        """
         given = as_floats(probabilities, "transitions", "H,S,A,S", "S,A,S")
         if axes not in (None, *get_args(Axes)):
             raise unknown("axes", axes, get_args(Axes))
@@ -129,8 +164,23 @@ class Transitions:
         return cls(tuple(map(StageTransitions, stages)), array.ndim == 3, tuple(others))
 
     @classmethod
-    def factored(cls, features: Any, measures: Any) -> Self:
-        """p(s'|s,a) = Φ(s,a)·μ(s'), from Φ [H, S, A, d] or [S, A, d] and μ [H, d, S] or [d, S]."""
+    def factored(cls, features: ArrayLike, measures: ArrayLike) -> Self:
+        """Low-rank transitions, p(s'|s,a) = φ(s,a)·μ(s') (Papini et al., Asm 2), kept as two factors.
+
+        Args:
+            features: φ, [H, S, A, d], or [S, A, d] if all stages are alike.
+            measures: μ, [H, d, S], or [d, S] if all stages are alike.
+
+        Returns:
+            The checked transitions. Factors with negative entries are multiplied out.
+
+        Example:
+            >>> from linrl import MDP, Transitions
+            >>> phi = [[[1, 0]], [[0.5, 0.5]]]  # two states, one action, d = 2
+            >>> mu = [[0.5, 0.5], [0, 1]]
+            >>> MDP(Transitions.factored(phi, mu), [[0], [1]], start=[1, 0], horizon=2).states
+            2
+        """
         phi = as_floats(features, "phi", "H,S,A,d", "S,A,d")
         mu = as_floats(measures, "mu", "H,d,S", "d,S")
         states, actions, dim = phi.shape[-3:]
@@ -148,22 +198,35 @@ class Transitions:
                 refuse_where(phi < 0, phi, "phi", complaint)
                 refuse_where(mu < 0, mu, "mu", complaint)
             return cls.dense(_multiply_out(phi, mu), "sas")
-        lefts, rights = list(phi.reshape(-1, states * actions, dim)), list(mu.reshape(-1, dim, states))
+        # Lists, so that stages which share a factor hold the same object.
+        lefts = list(phi.reshape(-1, states * actions, dim))
+        rights = list(mu.reshape(-1, dim, states))
         stages = tuple(StageTransitions(lefts[h % len(lefts)], rights[h % len(rights)]) for h in range(count))
         return cls(stages, shared)._with_checked_sums()
 
     @classmethod
-    def sparse(cls, matrices: Any, outcome_rewards: Any = None) -> Self:
-        """From one SciPy sparse matrix [S·A, S], or a list with one for each stage.
+    def sparse(
+        cls,
+        matrices: SparseMatrix | Sequence[SparseMatrix],
+        outcome_rewards: ArrayLike | Sequence[ArrayLike | None] | None = None,
+    ) -> Self:
+        """Transitions in which each pair leads to few next states.
 
-        `outcome_rewards` gives the reward of each stored entry of CSR matrices, likewise one or a list.
+        Args:
+            matrices: A SciPy sparse matrix [S·A, S] whose row s·A + a is p(·|s,a), or a list with one
+                for each stage.
+            outcome_rewards: The reward that comes with each stored entry of a CSR matrix, or a list
+                with one such array for each stage. Give it if the reward depends on the next state.
+
+        Returns:
+            The checked transitions.
         """
-        shared = sparse.issparse(matrices)
-        if outcome_rewards is None:
-            outcome_rewards = None if shared else [None] * len(matrices)
-        given = [(matrices, outcome_rewards)] if shared else zip(matrices, outcome_rewards, strict=True)
-        stages = tuple(_sparse_stage(*each, () if shared else (h,)) for h, each in enumerate(given))
-        return cls(stages, shared)._with_checked_sums()
+        if sparse.issparse(matrices):
+            return cls((_sparse_stage(matrices, outcome_rewards, ()),), True)._with_checked_sums()
+        outcomes: Any = [None] * len(matrices) if outcome_rewards is None else outcome_rewards
+        given = enumerate(zip(matrices, outcomes, strict=True))
+        stages = tuple(_sparse_stage(matrix, rewards, (h,)) for h, (matrix, rewards) in given)
+        return cls(stages, False)._with_checked_sums()
 
     def _with_checked_sums(self) -> Self:
         if len({(stage.weights.shape[0], stage.states) for stage in self.stages}) != 1:
@@ -176,7 +239,10 @@ class Transitions:
         return self
 
 
-_BAD_SUM = "sums to {}; probabilities must sum to 1"
+def deterministic_rows(next_states: Integers, states: int) -> SparseMatrix:
+    """The CSR array [S·A, S] in which pair (s, a) leads to `next_states[s, a]`."""
+    pairs = next_states.size
+    return sparse.csr_array((np.ones(pairs), next_states.ravel(), np.arange(pairs + 1)), (pairs, states))
 
 
 def in_sas_order(array: Floats, axes: str) -> Floats:
@@ -194,7 +260,7 @@ def check_distributions(array: Floats, name: str) -> None:
     refuse_where(_is_off(sums, [array], array.shape[-1]), sums, name, _BAD_SUM)
 
 
-def _is_off(sums: Floats, entries: list[Floats], row_length: int) -> Any:
+def _is_off(sums: Floats, entries: list[Floats], row_length: int) -> Flags:
     """Which sums are further from 1 than the rounding of `entries` can explain."""
     errors = np.abs(sums - 1)
     if errors.max() > SUM_TOLERANCE and all(decimals_of(array).digits for array in entries):
@@ -218,7 +284,7 @@ def _multiply_out(phi: Floats, mu: Floats) -> Floats:
     return product
 
 
-def _sparse_stage(matrix: Any, outcome_rewards: Any, stage: tuple[int, ...]) -> StageTransitions:
+def _sparse_stage(matrix: SparseMatrix, outcome_rewards: Any, stage: tuple[int, ...]) -> StageTransitions:
     # SciPy sorts a matrix in place, even to read it, so nothing may be shared with the caller's.
     weights = sparse.csr_array(matrix, dtype=np.float64, copy=True)
     pairs, states = weights.shape

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from linrl import MDP, Environment, Representation, Transitions, load_environment, one_hot, run_analysis
-from linrl.analysis.realizability import sup_norm
 from linrl.envs.loading import load_representation
+from linrl.features.realizability import sup_norm
 from tests.analysis.oracle import conditions
 from tests.problems import random_distributions
 
@@ -30,9 +30,9 @@ def test_the_example_has_the_papers_figures():
     record = run_analysis(EXAMPLE, list(BY_STAGE)).to_dict()
     assert (record["optimal_value"], record["gap_min"]) == (125 / 64, 3 / 32)
     found = record["representations"]
-    assert {name: each["unisoft_by_stage"] for name, each in found.items()} == BY_STAGE
-    assert [each["unisoft"] for each in found.values()] == [True, False, False, False]
-    assert all(each["low_rank"] and each["bilinear"] and not each["borderline"] for each in found.values())
+    assert {name: rep["unisoft_by_stage"] for name, rep in found.items()} == BY_STAGE
+    assert [rep["unisoft"] for rep in found.values()] == [True, False, False, False]
+    assert all(rep["low_rank"] and rep["bilinear"] and not rep["borderline"] for rep in found.values())
     assert found["phi1"]["lambda_plus"] == pytest.approx([0.0197088, 0.0696370], abs=1e-7)
     # θ₁ = (1, 1), μ₁ = I and θ₂ = (1/2, 1).
     first, second = found["phi1"]["stages"]
@@ -70,7 +70,7 @@ def test_conditions_agree_with_their_definitions(seed, form):
     transitions = {
         "dense": dense,
         "factored": Transitions.factored(phi, mu),
-        "sparse": Transitions.sparse([sparse.csr_array(each.reshape(-1, states)) for each in dense]),
+        "sparse": Transitions.sparse([sparse.csr_array(stage.reshape(-1, states)) for stage in dense]),
     }[form]
     mdp = MDP(transitions, rewards, start)
     extra = rng.random((horizon, states, actions, 2)) < 0.15

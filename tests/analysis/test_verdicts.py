@@ -22,7 +22,7 @@ EXAMPLE = load_environment("two_stage")
 
 
 def wrong_copy(stage=1):
-    stages = [each.copy() for each in load_representation(EXAMPLE, "phi1").stages]
+    stages = [stage.copy() for stage in load_representation(EXAMPLE, "phi1").stages]
     stages[stage][0, 0] = 0, 0.1
     return Representation("wrong", stages)
 

@@ -33,7 +33,7 @@ def test_different_options_give_different_names():
     recipes = [
         {"lift": "phi1", "pairs": pair, "stages": h} for pair in ([0, 1], [1, 0]) for h in (1, 2, None)
     ]
-    assert len({each.name for each in make_job(reps=recipes).representations}) == 6
+    assert len({rep.name for rep in make_job(reps=recipes).representations}) == 6
 
 
 def test_the_minimal_representation_is_offered_by_name():

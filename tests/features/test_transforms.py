@@ -145,7 +145,7 @@ def test_the_minimal_representation_is_unisoft_and_of_least_dimension(problem):
     mdp, _, stages = problem
     rep = t.minimal_unisoft(one_hot(mdp), mdp, stages)
     assert low_rank_residuals(mdp, rep).max() < 1e-9
-    assert unisoft_by_stage(mdp, rep) == [not each for each in outside(stages, mdp)]
+    assert unisoft_by_stage(mdp, rep) == [not is_outside for is_outside in outside(stages, mdp)]
     for h in np.array(stages) - 1:
         assert rep.dims[h] == np.linalg.matrix_rank(np.vstack(model_rows(mdp, h)), 1e-10)
         assert np.linalg.norm(rep.dense(h), axis=2).max() <= 1 + 1e-12
@@ -193,7 +193,7 @@ def test_only_transforms_that_keep_the_span_keep_bellman_closure():
     assert t.normalise(t.linear_map(t.pad(phi, 2), condition=3)).bellman_closed
     others = [t.split(phi, mdp), t.lift(phi, [0, 0]), t.one_hot(phi, 2), t.concatenate([phi, one_hot(mdp)])]
     others += [t.combine([phi, one_hot(mdp)]), t.misspecify(phi, mdp, 0.1, stages=2), t.pad(PHI1, 1)]
-    assert not any(each.bellman_closed for each in others)
+    assert not any(rep.bellman_closed for rep in others)
 
 
 ZERO = Representation("zero", np.zeros((2, 2, 2, 1)))

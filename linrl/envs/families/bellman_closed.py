@@ -9,7 +9,7 @@ t, so its mean after a step is linear in φ: that is closure. The rounding makes
 non-linear in φ, and a value with a bonus is not affine in t, so the backups of LSVI-UCB leave the span.
 """
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 from pydantic import Field
@@ -18,16 +18,16 @@ from scipy import sparse
 from linrl.base.arrays import Floats
 from linrl.base.limits import require_memory
 from linrl.base.settings import Count, Index
-from linrl.envs.base import CoinRewards, Environment
+from linrl.envs.base import BernoulliFamily, Environment
 from linrl.envs.exploration import tabular_c_beta
 from linrl.features import Representation
-from linrl.mdp import Transitions
+from linrl.mdp.transitions import SparseMatrix, Transitions
 
 
-class BellmanClosed(CoinRewards):
+class BellmanClosedFamily(BernoulliFamily):
     states: Annotated[Count, Field(ge=3)] = 5
     choices: Annotated[Count, Field(ge=2)] = 2
-    """Of each dial."""
+    """The number of settings of each dial."""
     horizon: Annotated[Count, Field(ge=2)] = 2
     seed: Index = 0
 
@@ -35,22 +35,23 @@ class BellmanClosed(CoinRewards):
         states, choices, horizon = self.states, self.choices, self.horizon
         require_memory(8 * states * choices**2 * (4 * choices + 8 * horizon), "the MDP")
         rng = np.random.default_rng(self.seed)
-        position, settings = np.linspace(0, 1, states)[:, None, None], np.eye(choices)
-        first, second = np.repeat(settings, choices, axis=0), np.tile(settings, (choices, 1))
+        position = np.linspace(0, 1, states)[:, None, None]
+        first = np.repeat(np.eye(choices), choices, axis=0)
+        second = np.tile(np.eye(choices), (choices, 1))
         features = np.concatenate([position * first, (1 - position) * second], axis=2)
         theta, targets = rng.random((2, horizon, 2 * choices))
         # Within one cell of the grid rounding is linear, so each dial gets a setting that leads to an end.
         for end in (0, 1):
             targets[np.arange(horizon), end * choices + rng.integers(choices, size=horizon)] = end
 
-        transitions = Transitions.sparse([_rounded_at_random(features @ each, states) for each in targets])
-        rewards = np.stack([features @ each for each in theta])
+        transitions = Transitions.sparse([_rounded_at_random(features @ m, states) for m in targets])
+        rewards = np.stack([features @ weights for weights in theta])
         mdp = self.new_mdp(transitions, rewards, np.full(states, 1 / states))
         phi = Representation("phi", features, horizon, bellman_closed=True)
         return Environment(mdp, {"phi": phi}, ("phi",), tabular_c_beta(mdp, 2 * choices))
 
 
-def _rounded_at_random(means: Floats, states: int) -> Any:
+def _rounded_at_random(means: Floats, states: int) -> SparseMatrix:
     """Sparse rows on the two grid points around each mean, which keep that mean."""
     places = means.ravel() * (states - 1)
     # Rounding must not make a second grid point just reachable from a mean that lies on one.

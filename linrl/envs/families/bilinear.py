@@ -11,10 +11,10 @@ from linrl.base.arrays import Floats
 from linrl.base.errors import InputError
 from linrl.base.settings import Count
 from linrl.envs.base import Environment
-from linrl.envs.families.simplex import Simplex
+from linrl.envs.families.simplex import SimplexFamily
 
 
-class Bilinear(Simplex):
+class BilinearFamily(SimplexFamily):
     next_dim: Count = 5
     linear_rewards: bool = True
 

@@ -4,16 +4,16 @@ import numpy as np
 
 from linrl.base.limits import require_memory
 from linrl.base.settings import Count, Index
-from linrl.envs.base import CoinRewards, Environment
+from linrl.envs.base import BernoulliFamily, Environment
 from linrl.envs.exploration import tabular_c_beta
 from linrl.features import Representation
 from linrl.mdp import Transitions
 
 
-class BlockMdp(CoinRewards):
+class BlockMdpFamily(BernoulliFamily):
     latent_states: Count = 3
     observations: Count = 20
-    """Of each latent state."""
+    """The number of observations of each latent state."""
     actions: Count = 3
     horizon: Count = 5
     seed: Index = 0

@@ -12,7 +12,7 @@ from pydantic import Field
 
 from linrl.base.errors import InputError
 from linrl.base.settings import Index
-from linrl.envs.base import CoinRewards, Environment
+from linrl.envs.base import BernoulliFamily, Environment
 from linrl.envs.exploration import generalizing_c_beta, tabular_c_beta
 from linrl.features import Representation
 from linrl.features.transforms import linear_map, normalise
@@ -23,10 +23,10 @@ from linrl.mdp.occupancy import optimal_play
 
 MAX_CANDIDATES = 1024
 CONDITION = 2.0
-"""Of the random maps. Ridge regression is blind to a rotation, so candidates must differ by more."""
+"""The random maps' condition number. Ridge regression is blind to a rotation, whose number is 1."""
 
 
-class WithCandidates(CoinRewards):
+class CandidateFamily(BernoulliFamily):
     """A family with true features `phi`, which also offers c1 to cN."""
 
     candidates: Annotated[Index, Field(le=MAX_CANDIDATES)] = 0
@@ -44,7 +44,9 @@ class WithCandidates(CoinRewards):
 
     @property
     def _unisoft_count(self) -> int:
-        return int(self.mixing == "none") if self.unisoft is None else self.unisoft
+        if self.unisoft is not None:
+            return self.unisoft
+        return 1 if self.mixing == "none" else 0
 
     def _candidate(self, mdp: MDP, phi: Representation, j: int) -> Representation:
         stages = list(phi.stages)
@@ -71,16 +73,17 @@ class WithCandidates(CoinRewards):
             raise InputError("mixing=stage needs a horizon of 2 or more; use mixing=pair")
         if (self.unisoft or 0) > self.candidates:
             raise InputError(f"unisoft={self.unisoft} is more than candidates={self.candidates}")
-        for h in range(mdp.horizon) if self.candidates else ():
-            if (self._unisoft_count or self.mixing != "none") and not optimal_pairs_span(
-                phi.dense(h), mdp, h
-            ):
+        if not self.candidates:
+            return
+        needs_unisoft = self._unisoft_count or self.mixing != "none"
+        pairs_needed = 2 if self.mixing == "pair" else min(self.candidates - self._unisoft_count, 1)
+        for h in range(mdp.horizon):
+            if needs_unisoft and not optimal_pairs_span(phi.dense(h), mdp, h):
                 raise InputError(
                     f"the true features are not UniSOFT at stage {h + 1}, so no candidate can be; "
                     "use more states, a smaller dim or a smaller min_gap"
                 )
-            needed = 2 if self.mixing == "pair" else self.candidates > self._unisoft_count
-            if np.sum(~optimal_play(mdp).actions[h]) < needed:
+            if np.sum(~optimal_play(mdp).actions[h]) < pairs_needed:
                 raise InputError(
                     f"stage {h + 1} has too few suboptimal pairs for candidates that fail UniSOFT"
                 )

@@ -10,7 +10,7 @@ from pydantic import Field
 
 from linrl.base.limits import require_memory
 from linrl.base.settings import Count, Index, NonNegative
-from linrl.envs.base import CoinRewards, Environment
+from linrl.envs.base import BernoulliFamily, Environment
 from linrl.envs.exploration import tabular_c_beta
 from linrl.features import Representation
 from linrl.mdp import Transitions
@@ -18,7 +18,7 @@ from linrl.mdp import Transitions
 ON_TRACK, DEAD_END = 0, 1
 
 
-class CombinationLock(CoinRewards):
+class CombinationLockFamily(BernoulliFamily):
     actions: Count = 4
     horizon: Count = 8
     decoy: Annotated[NonNegative, Field(lt=1)] = 0.1

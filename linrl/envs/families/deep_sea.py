@@ -9,11 +9,10 @@ from linrl.base.limits import require_memory
 from linrl.base.settings import Count, Index, NonNegative
 from linrl.envs.base import Environment, Family
 from linrl.envs.exploration import tabular_c_beta
-from linrl.envs.families.moves import deterministic_rows
-from linrl.mdp import Transitions
+from linrl.mdp.transitions import Transitions, deterministic_rows
 
 
-class DeepSea(Family):
+class DeepSeaFamily(Family):
     size: Count = 10
     move_cost: NonNegative = 0.01
     seed: Index = 0

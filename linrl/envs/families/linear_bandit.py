@@ -11,13 +11,12 @@ from pydantic import Field
 from linrl.base.limits import require_memory
 from linrl.base.settings import Count
 from linrl.envs.base import Environment
-from linrl.envs.families.candidates import WithCandidates
-from linrl.envs.families.moves import deterministic_rows
+from linrl.envs.families.candidates import CandidateFamily
 from linrl.features import Representation
-from linrl.mdp import Transitions
+from linrl.mdp.transitions import Transitions, deterministic_rows
 
 
-class LinearBandit(WithCandidates):
+class LinearBanditFamily(CandidateFamily):
     contexts: Count = 20
     actions: Count = 5
     dim: Annotated[Count, Field(ge=2)] = 6
@@ -28,7 +27,8 @@ class LinearBandit(WithCandidates):
         vectors = np.random.default_rng(self.seed).normal(size=(1 + pairs, self.dim))
         vectors[:, 0] = np.linalg.norm(vectors[:, 1:], axis=1)
         vectors /= np.sqrt(2) * vectors[:, :1]
-        theta, features = vectors[0], vectors[1:].reshape(contexts, self.actions, self.dim)
+        theta = vectors[0]
+        features = vectors[1:].reshape(contexts, self.actions, self.dim)
         unused = Transitions.sparse(deterministic_rows(np.zeros(pairs, np.int64), contexts))
         mdp = self.new_mdp(unused, features @ theta, np.full(contexts, 1 / contexts), 1)
         return self.environment(mdp, Representation("phi", features, 1))

@@ -13,7 +13,7 @@ from linrl.envs.exploration import tabular_c_beta
 from linrl.mdp import Transitions
 
 
-class RiverSwim(Family):
+class RiverSwimFamily(Family):
     states: Annotated[Count, Field(ge=2)] = 6
     horizon: Count = 20
     seed: Index | None = None

@@ -15,12 +15,12 @@ from linrl.base.errors import InputError
 from linrl.base.limits import require_memory
 from linrl.base.settings import Count, NonNegative, Number
 from linrl.envs.base import Environment
-from linrl.envs.families.candidates import WithCandidates
+from linrl.envs.families.candidates import CandidateFamily
 from linrl.features import Representation
 from linrl.mdp import Transitions
 
 
-class Simplex(WithCandidates):
+class SimplexFamily(CandidateFamily):
     states: Count = 20
     actions: Count = 4
     horizon: Count = 5
@@ -41,18 +41,19 @@ class Simplex(WithCandidates):
 
         rng = np.random.default_rng(self.seed)
         features = self._draw(rng, *stages, self.states, self.actions, self.dim)
-        measures, theta = self._measures(rng), rng.random((self.horizon, self.dim))
+        measures = self._measures(rng)
+        theta = rng.random((self.horizon, self.dim))
         if self.min_gap:
             _open_gaps(features, measures, theta, self.min_gap)
-        rewards, start = self._rewards(rng, features, theta), np.full(self.states, 1 / self.states)
+        rewards = self._rewards(rng, features, theta)
+        start = np.full(self.states, 1 / self.states)
         for array in (features, measures, rewards):
             array.flags.writeable = False  # So that nothing copies them.
         mdp = self.new_mdp(Transitions.factored(features, measures), rewards, start)
-        phi = Representation("phi", features, self.horizon)
-        return self.environment(mdp, phi)
+        return self.environment(mdp, Representation("phi", features, self.horizon))
 
     def _draw(self, rng: np.random.Generator, *shape: int) -> Floats:
-        """Distributions along the last axis."""
+        """Random distributions along the last axis."""
         return rng.dirichlet(np.full(shape[-1], self.concentration), shape[:-1])
 
     def _measures(self, rng: np.random.Generator) -> Floats:

@@ -15,7 +15,7 @@ from linrl.envs.formats.named_arrays import Reading, RewardAxes, from_arrays, kn
 from linrl.mdp.transitions import Axes
 
 
-class File(Family):
+class FileFamily(Family):
     """A setting that is None comes from the file."""
 
     is_generated = False

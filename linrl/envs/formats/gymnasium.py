@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
+from linrl.base.arrays import Floats
 from linrl.base.errors import InputError
 from linrl.base.settings import Count
 from linrl.envs.base import Environment, Family
@@ -27,7 +28,7 @@ class Outcome(NamedTuple):
     terminated: bool
 
 
-class Gymnasium(Family):
+class GymnasiumFamily(Family):
     is_generated = False
 
     id: str = "FrozenLake-v1"
@@ -62,10 +63,11 @@ class Gymnasium(Family):
             reason = str(error).partition(" was raised from")[0].partition("\n")[0]
             raise InputError(f"Gymnasium cannot make {self.id}: {type(error).__name__}: {reason}") from None
 
-    def _mdp(self, table: list[list[list[Outcome]]], start: Any) -> MDP:
+    def _mdp(self, table: list[list[list[Outcome]]], start: Floats) -> MDP:
         ended, actions = len(table), len(table[0])
         rows = [row for state in table for row in state] + [[Outcome(1, ended, 0, True)]] * actions
-        probabilities, next_states, rewards, ends = np.array([each for row in rows for each in row], float).T
+        outcomes = [outcome for row in rows for outcome in row]
+        probabilities, next_states, rewards, ends = np.array(outcomes, float).T
         row_starts = np.cumsum([0, *map(len, rows)])
         entries = (probabilities, np.where(ends, ended, next_states).astype(np.int64), row_starts)
         transitions = Transitions.sparse(sparse.csr_array(entries, (len(rows), ended + 1)), rewards)
@@ -85,7 +87,7 @@ def _read_table(game: Any, name: str) -> list[list[list[Outcome]]]:
         raise InputError(f"the table of {name} does not hold the moves of fickle_passenger; turn it off")
     try:
         states, actions = range(game.observation_space.n), range(game.action_space.n)
-        return [[[Outcome(*each) for each in core.P[s][a] if each[0]] for a in actions] for s in states]
+        return [[[Outcome(*row) for row in core.P[s][a] if row[0]] for a in actions] for s in states]
     except (AttributeError, LookupError, TypeError):
         raise InputError(
             f"{name} needs discrete spaces and P[s][a] = [(probability, next state, reward, terminated), ...]"
@@ -93,14 +95,14 @@ def _read_table(game: Any, name: str) -> list[list[list[Outcome]]]:
 
 
 def _check_steps(game: Any, table: list[list[list[Outcome]]], name: str) -> None:
-    """Catches wrappers and `step` methods that do what the table rules out. It proves nothing."""
+    """Play at random, to catch wrappers and `step` methods that do what the table rules out."""
     state, _ = game.reset(seed=0)
     for action in np.random.default_rng(0).integers(len(table[0]), size=CHECKED_STEPS).tolist():
         next_state, reward, terminated, truncated, _ = game.step(action)
         if not any(
-            (each.next_state, each.terminated) == (next_state, terminated)
-            and abs(each.reward - reward) <= 1e-6 * abs(reward)
-            for each in table[state][action]
+            (listed.next_state, listed.terminated) == (next_state, terminated)
+            and abs(listed.reward - reward) <= 1e-6 * abs(reward)
+            for listed in table[state][action]
         ):
             raise InputError(
                 f"the table of {name} does not hold its dynamics: action {action} in state {state} gave "

@@ -18,12 +18,11 @@ from linrl.envs.exploration import c_beta_by_size, generalizing_c_beta, tabular_
 from linrl.envs.extras import EXTRAS
 from linrl.features import Representation
 from linrl.features.linearity import reachable_rows, spans_rewards
-from linrl.mdp import MDP, StageTransitions, Transitions
+from linrl.mdp import MDP, Transitions
 from linrl.mdp.rewards import Noise
 from linrl.mdp.transitions import Axes, axes_text, in_sas_order
 
 FORMS = (("transitions",), ("phi", "mu"), ("indices", "probabilities"))
-
 
 RewardAxes = Literal["hsa", "sas", "ass", "ssa"]
 """Rewards with three axes are by stage, or by transition in one of the orders of the transitions."""
@@ -53,23 +52,17 @@ def known_names(names: Sequence[str]) -> list[str]:
     if missing := [name for name in ("rewards", "start") if name not in names]:
         raise InputError(f"{held}; expected {' and '.join(missing)} too")
     optional = ["phi", "features", *EXTRAS, *Scalars.model_fields]
-    optional += ["outcome_rewards"] * ("indices" in forms[0])
+    if "indices" in forms[0]:
+        optional.append("outcome_rewards")
     return [name for name in names if name in (*forms[0], "rewards", "start", *optional)]
 
 
 def from_arrays(arrays: Mapping[str, Any], **overrides: Any) -> Environment:
-    """`overrides` that are not None take the place of the scalars among `arrays`."""
+    """Build an environment. `overrides` that are not None replace the scalars among `arrays`."""
     scalars = _scalars(arrays, {key: value for key, value in overrides.items() if value is not None})
     transitions, rewards = _transitions_and_rewards(arrays, scalars)
-    mdp = MDP(
-        transitions,
-        rewards,
-        arrays["start"],
-        scalars.horizon,
-        scalars.noise,
-        scalars.noise_sd,
-        scalars.reward_range,
-    )
+    options = scalars.model_dump(include={"horizon", "noise", "noise_sd", "reward_range"})
+    mdp = MDP(transitions, rewards, arrays["start"], **options)
     offered = {
         name: Representation(name, np.asarray(arrays[name]), mdp.horizon)
         for name in ("features", "phi")
@@ -77,8 +70,8 @@ def from_arrays(arrays: Mapping[str, Any], **overrides: Any) -> Environment:
     }
     if "mu" in arrays and "phi" in offered and len(offered["phi"].stages) == mdp.horizon - 1:
         del offered["phi"]  # A factor may leave out the last stage, but features may not.
-    for each in offered.values():
-        each.check_fits(mdp)
+    for rep in offered.values():
+        rep.check_fits(mdp)
     # A factor of the transitions is a fair default only if the rewards are linear in it too.
     reps = [name for name in offered if name == "features" or spans_rewards(offered[name], mdp)]
     c_beta = scalars.c_beta
@@ -95,7 +88,7 @@ def from_arrays(arrays: Mapping[str, Any], **overrides: Any) -> Environment:
 
 
 def to_arrays(environment: Environment) -> dict[str, Any]:
-    """Transitions keep their form, and what all stages share is stored once."""
+    """The content of an .npz file. Transitions keep their form, and what stages share is stored once."""
     mdp = environment.mdp
     arrays = {
         **_transition_arrays(mdp),
@@ -113,11 +106,8 @@ def to_arrays(environment: Environment) -> dict[str, Any]:
 
 
 def _scalars(arrays: Mapping[str, Any], overrides: Mapping[str, Any]) -> Scalars:
-    given = {
-        key: scalar(arrays[key], key)
-        for key in Scalars.model_fields.keys() - {"reward_range"}
-        if key in arrays
-    }
+    single_values = [key for key in Scalars.model_fields if key in arrays and key != "reward_range"]
+    given = {key: scalar(arrays[key], key) for key in single_values}
     if "reward_range" in arrays:
         given["reward_range"] = np.ravel(arrays["reward_range"]).tolist()
     # The file's noise_sd goes with the file's noise. Exports of linrl 0.1 hold a 1 whatever the noise.
@@ -128,7 +118,8 @@ def _scalars(arrays: Mapping[str, Any], overrides: Mapping[str, Any]) -> Scalars
 
 
 def _transitions_and_rewards(arrays: Mapping[str, Any], scalars: Scalars) -> tuple[Transitions, Floats]:
-    rewards, given = as_floats(arrays["rewards"], "rewards", "H,S,A", "S,A"), arrays.get("transitions")
+    rewards = as_floats(arrays["rewards"], "rewards", "H,S,A", "S,A")
+    given = arrays.get("transitions")
     if given is not None and not isinstance(given, Transitions):
         transitions = Transitions.dense(given, scalars.axes)
     elif scalars.axes:
@@ -140,19 +131,17 @@ def _transitions_and_rewards(arrays: Mapping[str, Any], scalars: Scalars) -> tup
     else:
         transitions = _sparse(arrays, *rewards.shape[-2:])
     order = _reward_axes(rewards, transitions, scalars)
-    return (
-        (transitions, rewards)
-        if order == "hsa"
-        else _by_transition(transitions, in_sas_order(rewards, order))
-    )
+    if order == "hsa":
+        return transitions, rewards
+    return _by_transition(transitions, in_sas_order(rewards, order))
 
 
 def _reward_axes(rewards: Floats, transitions: Transitions, scalars: Scalars) -> str:
-    """With as many states as actions, rewards for each transition have the shape of rewards by stage."""
+    """Whether `rewards` is by stage ("hsa") or by transition. With S = A, both can have the same shape."""
     if scalars.reward_axes and rewards.ndim != 3:
         raise InputError(f"env.reward_axes={scalars.reward_axes} applies only to rewards with three axes")
     states, order = transitions.stages[0].states, scalars.reward_axes or scalars.axes or "sas"
-    shape = (states, transitions.stages[0].weights.shape[0] // states, states)
+    shape = (states, transitions.stages[0].actions, states)
     if rewards.ndim != 3 or order == "hsa":
         return "hsa"
     fits_transitions = in_sas_order(rewards, order).shape == shape
@@ -179,28 +168,24 @@ def _reward_axes(rewards: Floats, transitions: Transitions, scalars: Scalars) ->
 
 def _by_transition(transitions: Transitions, rewards: Floats) -> tuple[Transitions, Floats]:
     """Sparse transitions that carry `rewards` [S, A, S] as their outcomes, and the mean rewards."""
-    matrices = [sparse.csr_array(_dense(stage)) for stage in transitions.stages]
+    matrices = [sparse.csr_array(stage.matrix()) for stage in transitions.stages]
     outcomes = [rewards.reshape(matrix.shape)[matrix.nonzero()] for matrix in matrices]
-    means = np.array(
-        [
-            np.sum(_dense(stage.normalised()).reshape(rewards.shape) * rewards, axis=2)
-            for stage in transitions.stages
-        ]
-    )
+    probabilities = (stage.normalised().matrix().reshape(rewards.shape) for stage in transitions.stages)
+    means = np.array([np.sum(stage * rewards, axis=2) for stage in probabilities])
     if transitions.shared:
-        return replace(
-            Transitions.sparse(matrices[0], outcomes[0]), other_axes=transitions.other_axes
-        ), means[0]
-    return replace(Transitions.sparse(matrices, outcomes), other_axes=transitions.other_axes), means
+        carrying, means = Transitions.sparse(matrices[0], outcomes[0]), means[0]
+    else:
+        carrying = Transitions.sparse(matrices, outcomes)
+    return replace(carrying, other_axes=transitions.other_axes), means
 
 
 def _c_beta_for(features: Representation, mdp: MDP) -> float:
-    """From the features that the file itself holds, and so the same whichever a run compares."""
-    dim, stages = features.dims[0], (reachable_rows(features.dense(h), mdp, h) for h in range(mdp.horizon))
-    is_tabular = dim >= mdp.states * mdp.actions or all(
-        np.count_nonzero(rows, axis=1).max() <= 1 for rows in stages
-    )
-    return tabular_c_beta(mdp, dim) if is_tabular else generalizing_c_beta(dim, mdp.horizon)
+    """A default that follows the file's own features, whichever representations a run compares."""
+    dim = features.dims[0]
+    stages = (reachable_rows(features.dense(h), mdp, h) for h in range(mdp.horizon))
+    if dim >= mdp.states * mdp.actions or all(np.count_nonzero(rows, axis=1).max() <= 1 for rows in stages):
+        return tabular_c_beta(mdp, dim)
+    return generalizing_c_beta(dim, mdp.horizon)
 
 
 def _sparse(arrays: Mapping[str, Any], states: int, actions: int) -> Transitions:
@@ -219,15 +204,16 @@ def _sparse(arrays: Mapping[str, Any], states: int, actions: int) -> Transitions
     )
     *origins, targets = indices.astype(np.int64).T
     rows = np.ravel_multi_index(origins, sizes[:-1])
-    order, pairs = np.argsort(rows, kind="stable"), states * actions
+    order = np.argsort(rows, kind="stable")
     listed = {}
     for name in {"probabilities", "outcome_rewards"} & arrays.keys():
         values = as_floats(arrays[name], name, "entries")
         if len(values) != entries:
             raise InputError(f"{name} has {len(values)} entries but indices has {entries} rows")
         listed[name] = values[order]
+    pairs, targets = states * actions, targets[order]
     count = rows.max() // pairs + 1
-    starts, targets = np.searchsorted(rows[order], np.arange(count * pairs + 1)), targets[order]
+    starts = np.searchsorted(rows[order], np.arange(count * pairs + 1))
     matrices, outcomes = [], []
     for h in range(count):
         own = starts[h * pairs : (h + 1) * pairs + 1]
@@ -235,9 +221,9 @@ def _sparse(arrays: Mapping[str, Any], states: int, actions: int) -> Transitions
         content = (listed["probabilities"][part], targets[part], own - own[0])
         matrices.append(sparse.csr_array(content, shape=(pairs, states)))
         outcomes.append(listed["outcome_rewards"][part] if "outcome_rewards" in listed else None)
-    return (
-        Transitions.sparse(matrices, outcomes) if columns == 4 else Transitions.sparse(*matrices, *outcomes)
-    )
+    if columns == 3:
+        return Transitions.sparse(matrices[0], outcomes[0])
+    return Transitions.sparse(matrices, outcomes)
 
 
 def _transition_arrays(mdp: MDP) -> dict[str, Any]:
@@ -249,30 +235,23 @@ def _transition_arrays(mdp: MDP) -> dict[str, Any]:
         return parts[0].reshape(shape) if once else np.stack(parts).reshape(len(parts), *shape)
 
     if all(stage.is_sparse for stage in stages):
-        rows = [np.repeat(np.arange(np.prod(pair_axes)), np.diff(each.weights.indptr)) for each in stages]
-        columns = [
-            np.repeat(np.arange(len(stages)), [len(each) for each in rows]),
-            *np.divmod(np.concatenate(rows), mdp.actions),
-            np.concatenate([each.weights.indices for each in stages]),
-        ]
-        outcomes: list[Any] = [each.outcome_rewards for each in stages]
+        pairs = mdp.states * mdp.actions
+        rows = np.repeat(np.arange(len(stages) * pairs), np.ravel([stage.branching() for stage in stages]))
+        origins = np.unravel_index(rows, pair_axes if is_shared else (len(stages), *pair_axes))
+        targets = np.concatenate([stage.weights.indices for stage in stages])
+        outcomes = [stage.outcome_rewards for stage in stages if stage.outcome_rewards is not None]
         return {
-            "indices": np.column_stack(columns[is_shared:]),
-            "probabilities": np.concatenate([each.weights.data for each in stages]),
-            "outcome_rewards": None if any(each is None for each in outcomes) else np.concatenate(outcomes),
+            "indices": np.column_stack([*origins, targets]),
+            "probabilities": np.concatenate([stage.weights.data for stage in stages]),
+            "outcome_rewards": np.concatenate(outcomes) if len(outcomes) == len(stages) else None,
         }
-    measures = [each.measures for each in stages if each.measures is not None]
-    if len(measures) == len(stages) and len({each.shape for each in measures}) == 1:
-        factors = [each.weights for each in stages]
+    measures = [stage.measures for stage in stages if stage.measures is not None]
+    if len(measures) == len(stages) and len({mu.shape for mu in measures}) == 1:
+        factors = [stage.weights for stage in stages]
         return {
             "phi": stacked(factors, *pair_axes, len(measures[0]), once=len(distinct(factors)) == 1),
             "mu": stacked(measures, *measures[0].shape),
         }
     require_memory(16 * len(stages) * mdp.actions * mdp.states**2, "writing out dense transitions")
-    return {"transitions": stacked([_dense(each) for each in stages], *pair_axes, mdp.states), "axes": "sas"}
-
-
-def _dense(stage: StageTransitions) -> Floats:
-    if stage.is_sparse:
-        return stage.weights.toarray()
-    return stage.weights if stage.measures is None else stage.weights @ stage.measures
+    matrices = [stage.matrix() for stage in stages]
+    return {"transitions": stacked(matrices, *pair_axes, mdp.states), "axes": "sas"}

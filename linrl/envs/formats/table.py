@@ -10,7 +10,7 @@ from linrl.mdp import MDP, Transitions
 from linrl.mdp.transitions import Axes
 
 
-class Table(Family):
+class TableFamily(Family):
     is_generated = False
 
     start: list[Any]
@@ -23,16 +23,13 @@ class Table(Family):
     c_beta: NonNegative | None = None
 
     def build(self) -> Environment:
-        arrays = [_numbers(getattr(self, key), key) for key in ("transitions", "rewards", "start")]
-        mdp = self.new_mdp(Transitions.dense(arrays[0], self.axes), arrays[1], arrays[2], self.horizon)
+        transitions = _numbers(self.transitions, "transitions")
+        rewards, start = _numbers(self.rewards, "rewards"), _numbers(self.start, "start")
+        mdp = self.new_mdp(Transitions.dense(transitions, self.axes), rewards, start, self.horizon)
         typed = {name: rows for name, rows in self.representations.items() if not isinstance(rows, dict)}
         offered = {name: _representation(name, rows, mdp) for name, rows in typed.items()}
-        reps = (
-            [self.reps]
-            if isinstance(self.reps, str)
-            else self.reps or list(self.representations) or ["one_hot"]
-        )
-        return Environment(mdp, offered, tuple(reps), self.c_beta)
+        reps = [self.reps] if isinstance(self.reps, str) else self.reps
+        return Environment(mdp, offered, tuple(reps or self.representations or ["one_hot"]), self.c_beta)
 
 
 def _representation(name: str, rows: Any, mdp: MDP) -> Representation:

@@ -3,8 +3,15 @@
 All take `name`, and either `stages`, counted from 1, or `h`, counted from 0 as in `rep.dense(h)`.
 """
 
-from linrl.features.transforms.assemble import combine, concatenate, one_hot
-from linrl.features.transforms.coordinates import lift, linear_map, normalise, pad
+from linrl.features.transforms.coordinates import (
+    combine,
+    concatenate,
+    lift,
+    linear_map,
+    normalise,
+    one_hot,
+    pad,
+)
 from linrl.features.transforms.misspecification import misspecify
 from linrl.features.transforms.unisoft import derank, minimal_unisoft, split
 

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from linrl.base.arrays import Floats, digest
-from linrl.base.errors import InputError
+from linrl.base.errors import InputError, prefixed
 from linrl.base.settings import is_integer
 from linrl.features.representation import Representation, StageFeatures
 from linrl.mdp import MDP
@@ -19,45 +19,67 @@ Stages: TypeAlias = int | Sequence[int] | None
 Changes: TypeAlias = Mapping[int, StageFeatures]
 """New features by stage, from 0. Other stages keep those of the (first) source."""
 
+_COMMON_PARAMETERS = [
+    inspect.Parameter("h", inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Stages),
+    inspect.Parameter("name", inspect.Parameter.KEYWORD_ONLY, default=None, annotation=str | None),
+]
+_COMMON_ARGS = """
+    h: In place of `stages`, the same choice counted from 0.
+    name: The result's name. By default it is made from the source's name and the options.
+
+Returns:"""
+
 
 def transform(keeps_span: bool = False) -> Callable[[Callable[..., Changes]], Callable[..., Representation]]:
-    """Makes a transform of a function whose first argument is its source, `rep`, or its sources, `reps`."""
+    """Turn a function that returns `Changes` into a transform, which returns a `Representation`.
+
+    The function's first parameter is its source, `rep`, or its sources, `reps`. The transform also takes
+    `h` and `name`, which are added to its signature and its docstring.
+    """
 
     def decorate(function: Callable[..., Changes]) -> Callable[..., Representation]:
         signature = inspect.signature(function)
 
         @wraps(function)
         def apply(
-            *arguments: Any, name: str | None = None, h: Stages = None, **options: Any
+            *arguments: Any, h: Stages = None, name: str | None = None, **options: Any
         ) -> Representation:
-            call = signature.bind(*arguments, **options)
+            given = signature.bind(*arguments, **options).arguments
             if h is not None:
-                call.arguments["stages"] = _as_stages(h, call.arguments.get("stages"))
-            given = dict(call.arguments)
-            sources = given.pop("reps") if "reps" in given else [given.pop("rep")]
-            names, mdp = _source_names(sources, function.__name__), given.pop("mdp", None)
-            try:
-                _check_fit(sources, mdp)
-                changes = function(*call.args, **call.kwargs)
-            except InputError as error:
-                raise InputError(f"{function.__name__} of {', '.join(names)}: {error}") from None
-            result = Representation(
-                name or _default_name(names, function.__name__, dict(given)),
-                [changes.get(index, stage) for index, stage in enumerate(sources[0].stages)],
-                bellman_closed=keeps_span and sources[0].bellman_closed,
-            )
-            inputs = [source.digest for source in sources], mdp and mdp.digest
-            settings = [
-                (key, digest([np.asarray(value)]))
-                for key, value in sorted(given.items())
-                if value is not None
-            ]
-            result.origin = function.__name__, code_digest(function), inputs, settings
-            return result
+                given["stages"] = _as_stages(h, given.get("stages"))
+            return _apply(function, given, name, keeps_span)
 
+        parameters = [*signature.parameters.values(), *_COMMON_PARAMETERS]
+        vars(apply)["__signature__"] = inspect.Signature(parameters, return_annotation=Representation)
+        apply.__doc__ = inspect.cleandoc(function.__doc__ or "").replace("\n\nReturns:", _COMMON_ARGS)
         return apply
 
     return decorate
+
+
+def _apply(
+    function: Callable[..., Changes], arguments: dict[str, Any], name: str | None, keeps_span: bool
+) -> Representation:
+    kind, mdp = function.__name__, arguments.get("mdp")
+    sources = arguments["reps"] if "reps" in arguments else [arguments["rep"]]
+    names = _source_names(sources, kind)
+    with prefixed(f"{kind} of {', '.join(names)}"):
+        _check_fit(sources, mdp)
+        changes = function(**arguments)
+    options = {
+        key: value
+        for key, value in sorted(arguments.items())
+        if key not in ("rep", "reps", "mdp") and value is not None
+    }
+    result = Representation(
+        name or _default_name(names, kind, options),
+        [changes.get(h, stage) for h, stage in enumerate(sources[0].stages)],
+        bellman_closed=keeps_span and sources[0].bellman_closed,
+    )
+    inputs = [source.digest for source in sources], mdp and mdp.digest
+    settings = [(key, digest([np.asarray(value)])) for key, value in options.items()]
+    result.origin = kind, code_digest(function), inputs, settings
+    return result
 
 
 def _as_stages(h: Any, stages: Stages) -> list[int]:
@@ -70,7 +92,7 @@ def _as_stages(h: Any, stages: Stages) -> list[int]:
 
 
 def chosen_stages(stages: Stages, rep: Representation) -> list[int]:
-    """Indices from 0; all of them if `stages` is None."""
+    """The stages that the option `stages` names, as indices from 0. None names all of them."""
     horizon = len(rep.stages)
     if stages is None:
         return list(range(horizon))
@@ -83,8 +105,8 @@ def chosen_stages(stages: Stages, rep: Representation) -> list[int]:
     return sorted({int(stage) - 1 for stage in listed})
 
 
-def each_array(rep: Representation, stages: Stages, change: Callable[[Floats], Floats]) -> Changes:
-    """`change` of each chosen stage's array. Stages that share an array go on sharing one."""
+def map_stages(rep: Representation, stages: Stages, change: Callable[[Floats], Floats]) -> Changes:
+    """Apply `change` to each chosen stage's array. Stages that share an array go on sharing one."""
     chosen = chosen_stages(stages, rep)
     first_use = {id(rep.stages[h]): h for h in reversed(chosen)}
     changed = at_stages(sorted(first_use.values()), lambda h: change(rep.dense(h)))
@@ -92,7 +114,7 @@ def each_array(rep: Representation, stages: Stages, change: Callable[[Floats], F
 
 
 def at_stages(chosen: Sequence[int], change: Callable[[int], Floats], any_will_do: bool = False) -> Changes:
-    """`change` of each stage. With `any_will_do`, stages that refuse it are left, unless all do."""
+    """Apply `change` to each stage. With `any_will_do`, stages that refuse it are left, unless all do."""
     changes, refusal = {}, None
     for h in chosen:
         try:
@@ -112,25 +134,25 @@ class Inapplicable(Exception):
 
 def _source_names(sources: Any, kind: str) -> list[str]:
     is_list = isinstance(sources, list | tuple) and len(sources) > 0
-    if not is_list or not all(isinstance(each, Representation) for each in sources):
+    if not is_list or not all(isinstance(source, Representation) for source in sources):
         raise InputError(f"{kind} takes Representation objects, and was given {sources!r:.60}")
-    return list(dict.fromkeys(each.name for each in sources))
+    return list(dict.fromkeys(source.name for source in sources))
 
 
 def _check_fit(sources: Sequence[Representation], mdp: MDP | None) -> None:
     if mdp is not None:
         sources[0].check_fits(mdp)
-    if len({tuple(stage.shape[:2] for stage in each.stages) for each in sources}) > 1:
+    if len({tuple(stage.shape[:2] for stage in source.stages) for source in sources}) > 1:
         raise InputError("they must have the same stages, states and actions")
 
 
 def _default_name(sources: list[str], kind: str, options: dict[str, Any]) -> str:
-    """Such as phi.misspecify-amount0.1@2+3, made of characters that need no quotes in an override."""
-    stages = options.pop("stages", None)
+    """A name such as phi.misspecify-amount0.1@2+3, which needs no quotes in an override."""
+    stages = options.get("stages")
     words = [
         f"-{key}{value}" if isinstance(value, Real) else f"-{digest([np.asarray(value)])[:6]}"
-        for key, value in sorted(options.items())
-        if value is not None
+        for key, value in options.items()
+        if key != "stages"
     ]
     where = "" if stages is None else "@" + "+".join(map(str, np.unique(stages)))
     return f"{'+'.join(sources)}.{kind}{''.join(words)}{where}"

@@ -1,4 +1,7 @@
-"""Transforms that break or establish UniSOFT (Papini et al., Asm 4). They read the optimal policy."""
+"""Transforms that break or establish UniSOFT (Papini et al., Asm 4). They read the optimal policy.
+
+Features are UniSOFT if, at every stage, those of the optimal pairs span those of all reachable pairs.
+"""
 
 import numpy as np
 
@@ -15,13 +18,22 @@ from linrl.mdp.occupancy import optimal_play
 
 @transform()
 def derank(rep: Representation, mdp: MDP, stages: Stages = None) -> Changes:
-    """Replace the optimal pairs' features Φ* by T*T*⁺Φ* (App. G), which keeps the parameters.
+    """Break UniSOFT by lowering the rank of the optimal pairs' features (Papini et al., App. G).
 
-    Without `stages`, it acts wherever that breaks UniSOFT.
+    Their features Φ* become T*T*⁺Φ*, where T* holds their rewards and transition probabilities.
+
+    Args:
+        rep: A low-rank representation.
+        mdp: The MDP that `rep` is for.
+        stages: The stage or stages to change, counted from 1. By default, all at which it breaks UniSOFT.
+
+    Returns:
+        A low-rank representation with the same dimension and parameters, which is not UniSOFT.
     """
 
     def deranked(h: int) -> Floats:
-        features, rows, visited = rep.dense(h), targets(mdp, h), optimal_play(mdp).visited[h]
+        features, rows = rep.dense(h), targets(mdp, h)
+        visited = optimal_play(mdp).visited[h]
         realizing_space(features, rows, mdp, h)
         space = column_space(rows[visited.ravel()], target_precision(mdp, h))
         if space.rank >= rank(features[visited]):
@@ -40,9 +52,22 @@ def derank(rep: Representation, mdp: MDP, stages: Stages = None) -> Changes:
 
 @transform()
 def split(rep: Representation, mdp: MDP, stages: Stages = None) -> Changes:
-    """Double the dimension: [0, φ] for optimal actions and [φ, 0] for the rest (eq. 122).
+    """Break UniSOFT with [0, φ] for optimal actions and [φ, 0] for the rest (Papini et al., eq. 122).
 
-    Without `stages`, it acts wherever that breaks UniSOFT.
+    Args:
+        rep: The source representation.
+        mdp: The MDP that `rep` is for.
+        stages: The stage or stages to change, counted from 1. By default, all at which it breaks UniSOFT.
+
+    Returns:
+        A representation of dimension 2d at the changed stages, which is not UniSOFT.
+
+    Example:
+        >>> from linrl import load_environment, load_representation
+        >>> from linrl.features.transforms import split
+        >>> env = load_environment("two_stage")
+        >>> split(load_representation(env, "phi1"), env.mdp, stages=1).dims
+        (4, 2)
     """
 
     def apart(h: int) -> Floats:
@@ -56,9 +81,17 @@ def split(rep: Representation, mdp: MDP, stages: Stages = None) -> Changes:
 
 @transform()
 def minimal_unisoft(rep: Representation, mdp: MDP, stages: Stages = None) -> Changes:
-    """T_h in a basis of its rows, with norms of at most 1; `rep` supplies only the other stages.
+    """Build the low-rank UniSOFT features of least dimension, if the MDP has any.
 
-    It is built from the answer, so it is a yardstick and no fair input for a learner.
+    They are made from the true rewards and transitions, so they are a yardstick and not a fair input.
+
+    Args:
+        rep: The representation that supplies the stages which are not changed.
+        mdp: The MDP that `rep` is for.
+        stages: The stage or stages to change, counted from 1. By default, all.
+
+    Returns:
+        A representation with norms of at most 1 at the changed stages.
     """
 
     def minimal(h: int) -> Floats:
@@ -68,7 +101,8 @@ def minimal_unisoft(rep: Representation, mdp: MDP, stages: Stages = None) -> Cha
                 "no low-rank representation is UniSOFT: "
                 "the rewards and transitions of the optimal pairs do not span those of the reachable ones"
             )
-        features = rows @ singular_pairs(rows)[1][:, : max(rank(rows, target_precision(mdp, h)), 1)]
+        dim = max(rank(rows, target_precision(mdp, h)), 1)
+        features = rows @ singular_pairs(rows)[1][:, :dim]
         features *= np.where(features.sum(axis=0) < 0, -1, 1) / max(row_norms(features).max(), 1)
         return features.reshape(mdp.states, mdp.actions, -1)
 

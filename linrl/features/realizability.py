@@ -14,9 +14,10 @@ from linrl.features.targets import WIDTH, probes
 from linrl.mdp import MDP, StageTransitions
 
 CLOSURE_TRIALS = 32
+NORM_SLACK = 1e-3
+"""Norms may pass their bounds by this share, as rounded features do."""
 
 Closure = Literal["holds", "not refuted", "refuted"]
-
 
 NO_RESIDUAL = Residual(0.0, 0, tolerance_for(0))
 
@@ -30,7 +31,7 @@ class ClosureWitness(NamedTuple):
 
 
 def residual(space: ColumnSpace, targets: Floats, precision: float) -> Residual:
-    """Of `targets` [n, m], relative to their longest row."""
+    """How far `targets` [n, m] are from `space`, relative to their longest row."""
     left = row_norms(space.residuals(targets))
     size = left.max() / (row_norms(targets).max() or 1)
     return Residual(float(size), int(left.argmax()), space.tolerance(space.error + precision))
@@ -39,7 +40,10 @@ def residual(space: ColumnSpace, targets: Floats, precision: float) -> Residual:
 def refute_closure(
     mdp: MDP, h: int, space: ColumnSpace, next_space: ColumnSpace | None
 ) -> ClosureWitness | None:
-    """Try random Q_{h+1}, at a stage whose rewards are linear. None stands for one-hot features."""
+    """Look for a Q_{h+1} whose backup is not linear, at a stage whose rewards are.
+
+    `next_space` is None if the next stage has one-hot features.
+    """
     rng = np.random.default_rng(h)
     states = mdp.reachable[h + 1]
     if next_space is None:
@@ -60,13 +64,13 @@ def refute_closure(
 
 
 class Norms(NamedTuple):
-    """Asm 2 bounds the first by 1 and the next two by √d. Parameters are the least-norm ones."""
+    """Papini et al., Asm 2, bounds ‖φ‖ by 1, and ‖θ‖ and ‖μ‖ by √d. θ and μ are the least-norm ones."""
 
     features: float
     theta: float
-    """For the rewards as a learner sees them if it has these features alone."""
+    """‖θ‖ for the rewards as a learner with these features alone sees them."""
     unshifted_theta: float
-    """As it sees them beside a candidate that spans no constant."""
+    """‖θ‖ for unshifted rewards, which it sees beside a candidate that spans no constant."""
     measures: tuple[float, float]
     """Bounds from below and above on sup ‖μv‖₂ / ‖v‖_∞."""
     core_squared: float
@@ -76,7 +80,7 @@ class Norms(NamedTuple):
 def norms(
     matrix: Floats, space: ColumnSpace, rewards: Floats, stage: StageTransitions | None, dual: Floats | None
 ) -> Norms:
-    """All are of the reachable pairs alone. `rewards` [n, 2] has a column for each of the two θ.
+    """The norms over the reachable pairs. `rewards` [n, 2] has a column for each of the two θ.
 
     `stage` is None at the last stage, and `dual` is ΨK_ψ⁻¹, or None for one-hot ψ.
     """
@@ -94,7 +98,7 @@ def norms(
 def one_hot_measures(
     stage: StageTransitions | None, dual: Floats | None
 ) -> tuple[tuple[float, float], float]:
-    """The last two `Norms` of one-hot features, whose μ is the transition matrix."""
+    """`Norms.measures` and `Norms.core_squared` of one-hot features, whose μ is the transition matrix."""
     if stage is None:
         return (0.0, 0.0), 0.0
     weights = stage.weights
@@ -119,7 +123,7 @@ def sup_norm(matrix: Floats) -> tuple[float, float]:
 
 @dataclass(frozen=True, eq=False)
 class NextStateFacts:
-    """Zhang et al.'s ψ, which all candidates share."""
+    """The constants of ψ (Zhang et al., Def 3.2), which all candidates share."""
 
     dual: Floats | None
     """ΨK_ψ⁻¹, or None for one-hot ψ."""
@@ -134,9 +138,11 @@ def examine_next_states(mdp: MDP, psi: Floats | None) -> NextStateFacts:
     if psi is None:
         return NextStateFacts(None, mdp.states**0.5, 1.0, None)
     space = column_space(psi)
-    dual, directions = space.basis @ space.to_basis.T, probes(mdp.states, WIDTH)
+    dual = space.basis @ space.to_basis.T
     flaw = "K_ψ is singular" if space.rank < psi.shape[1] else None
-    outside, cut = space.residuals(directions), tolerance_for(space.error + mdp.rounding.precision).zero
+    directions = probes(mdp.states, WIDTH)
+    outside = space.residuals(directions)
+    cut = tolerance_for(space.error + mdp.rounding.precision).zero
     for h, stage in enumerate(mdp.transitions[: mdp.horizon - 1]):
         left, whole = (np.abs(stage.expect(part)[mdp.reachable[h]]).max() for part in (outside, directions))
         if not flaw and left > cut * whole:
