@@ -7,6 +7,7 @@ import pytest
 
 from linrl import InputError, evaluate, load_environment, load_representation, make_job, simulate, solve
 from linrl.base.configs import read_option, shipped
+from linrl.envs.checks import check_environment
 from tests.features.conditions import dense_transitions, low_rank_residuals, residual
 
 BUILT_IN = [name for name in shipped("env") if name != "file"]
@@ -26,9 +27,19 @@ VARIANTS = [
 
 
 @pytest.fixture(scope="module", params=[(name, {}) for name in BUILT_IN] + VARIANTS, ids=str)
-def environment(request):
-    name, settings = request.param
+def case(request):
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def environment(case):
+    name, settings = case
     return load_environment(name, **settings)
+
+
+def test_it_passes_the_public_check(case):
+    name, settings = case
+    assert len(check_environment(name, **settings)) == 7
 
 
 def test_rows_are_distributions(environment):
@@ -83,8 +94,11 @@ def test_the_default_algorithm_learns_at_its_defaults(name):
 
 @pytest.mark.parametrize("name", [name for name in BUILT_IN if "seed" in read_option("env", name)])
 def test_the_instance_seed_decides_the_instance(name):
-    first, again, other = (load_environment(name, seed=seed).mdp.digest for seed in (1, 1, 2))
-    assert first == again != other
+    first, again, other = (load_environment(name, seed=seed).mdp for seed in (1, 1, 2))
+    assert first.digest == again.digest != other.digest
+    # The digest of a generated MDP covers its settings, so it would differ even if the seed were ignored.
+    assert np.array_equal(first.rewards, again.rewards)
+    assert not np.array_equal(first.rewards, other.rewards)
 
 
 @pytest.mark.parametrize("name", [name for name in BUILT_IN if read_option("env", name)["family"] != "table"])
