@@ -93,6 +93,35 @@ def test_unfinished_runs_are_named(cli, tmp_path):
     assert summary_table(load_runs("outputs", [0, 2])).seeds.tolist() == [2, 2]
 
 
+def test_what_run_jobs_returns_shows_the_seeds_that_it_was_asked_for(tmp_path):
+    job = make_job(episodes=300)
+    (earlier,) = run_jobs([job], 9, tmp_path)
+    (folder,) = run_jobs([job], [1, 4], tmp_path)
+    table = summary_table([folder, earlier, folder])
+    assert table.seeds.tolist() == table.seeds_wanted.tolist() == [2, 9]
+    assert table["mean"][0] == pytest.approx(simulate(job, [1, 4]).sum(axis=1).mean())
+    assert plot_regret(folder).lines[-1].get_ydata()[-1] == pytest.approx(table["mean"][0])
+    assert load_runs(folder)[0].curves.seeds.tolist() == [1, 4]
+    assert load_runs(folder, seeds=5)[0].curves.seeds.tolist() == list(range(5))
+    assert summary_table(folder.path).seeds.tolist() == [9]
+
+
+def test_tables_and_plots_take_results_folders_and_paths_in_any_mixture(tmp_path):
+    jobs = [make_job(algo="lsvi_ucb", c_beta=c_beta, episodes=50) for c_beta in (4, 3, 10, 2)]
+    first, second, third, fourth = run_jobs(jobs, 2, tmp_path)
+    runs = [first, load_runs(second, labels=["Mine"]), str(third.path), fourth.path]
+    table = summary_table(runs)
+    assert table.c_beta.tolist() == [4, 3, 10, 2]
+    assert table.label[1] == "Mine"
+    assert set(table.label) == {"Mine", *(f"LSVI-UCB φ⁽¹⁾, c_beta = {c_beta}" for c_beta in (4, 10, 2))}
+    assert len(legend(plot_regret(runs))[1]) == len(legend(linrl.plot_last_regret(runs))[1]) - 1 == 4
+    assert len(linrl.plot_panels(runs).axes) == 4
+    assert linrl.plot_sweep(runs).lines[0].get_xdata().tolist() == [2, 3, 4, 10]
+    for wrong, message in [([], "no runs"), (jobs, "not Job"), (table["mean"].to_numpy(), "not float64")]:
+        with pytest.raises(linrl.InputError, match=message):
+            plot_regret(wrong)
+
+
 def test_users_text_stays_text(tmp_path):
     mdp = MDP(np.ones((1, 2, 1)), [[0, 1]], [1], 1)
     names = ["_a$\\oops{", "$x$ 50% & #1"]

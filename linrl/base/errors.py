@@ -8,7 +8,21 @@ from linrl.base.paths import PACKAGE
 
 
 class InputError(ValueError):
-    """Something that the user gave cannot be used. The message names the cause and the place."""
+    """Raised when something that you gave linrl cannot be used, such as a setting, an array or a file.
+
+    It is a `ValueError`. Commands print it as one line, without a traceback.
+
+    Args:
+        *args: The message, which says what is wrong and where.
+
+    Example:
+        >>> import linrl
+        >>> try:
+        ...     linrl.load_runs("nowhere")
+        ... except linrl.InputError as error:
+        ...     print(error)
+        nowhere is not a folder
+    """
 
 
 def unknown(kind: str, name: object, choices: Iterable[object]) -> InputError:
@@ -26,7 +40,7 @@ def prefixed(place: str) -> Iterator[None]:
 
 
 def own_code_error(error: BaseException, place: str) -> InputError:
-    """For an exception from a user's code. Its note, which commands print, is the traceback from there on."""
+    """Wrap an exception from a user's code. Commands print its note: the traceback through that code."""
     trace = traceback.TracebackException.from_exception(error)
     ours = (str(PACKAGE / "_")[:-1], "<frozen importlib")
     trace.stack[:] = [

@@ -9,6 +9,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from linrl.base.arrays import Flags, Floats, Integers
 from linrl.base.errors import InputError
 
 # Rounding in a float32 network leaves eigenvalues near 1e-14·λ_max in directions that are really empty.
@@ -22,32 +23,43 @@ _ROWS_PER_BLOCK = 8192
 
 @dataclass(frozen=True, eq=False)
 class FeatureCheck:
-    """Λ, the episodes behind it, and the rank that follows from a tolerance relative to λ_max."""
+    """Whether the features that a policy visits span every direction, which makes them UniSOFT.
 
-    covariance: NDArray[np.float64]
-    episode_lengths: NDArray[np.int64]
+    The `check_` functions return one. See its `rank`, `eigenvalues`, `verdict()` and `summary()`.
+
+    Args:
+        covariance: Λ, [d, d]: the sum of φφᵀ over an episode's steps, averaged over episodes.
+        episode_lengths: The number of steps in each episode.
+        tolerance: The fraction of the largest eigenvalue under which an eigenvalue counts as 0.
+        returns: The total reward of each episode, if it is known.
+    """
+
+    covariance: Floats
+    episode_lengths: Integers
     tolerance: float = DEFAULT_TOLERANCE
-    returns: NDArray[np.float64] | None = None
+    returns: Floats | None = None
 
     def __post_init__(self) -> None:
         require_tolerance(self.tolerance)
 
     @cached_property
-    def eigenvalues(self) -> NDArray[np.float64]:
+    def eigenvalues(self) -> Floats:
         """Largest first. Λ is positive semidefinite, so a negative value is rounding and becomes 0."""
         return np.maximum(np.linalg.eigvalsh(self.covariance)[::-1], 0.0)
 
     @property
     def dimension(self) -> int:
+        """d, the number of features."""
         return len(self.covariance)
 
     @property
     def rank(self) -> int:
+        """The number of eigenvalues above the tolerance."""
         return self.rank_at(self.tolerance)
 
     @property
     def float32_tolerance(self) -> float:
-        """What `numpy.linalg.matrix_rank` would apply to Λ held in float32."""
+        """The tolerance that `numpy.linalg.matrix_rank` would apply to Λ held in float32."""
         return self.dimension * float(np.finfo(np.float32).eps)
 
     def rank_at(self, tolerance: float) -> int:
@@ -103,11 +115,27 @@ def check_features(
     returns: ArrayLike | None = None,
     tolerance: float | None = None,
 ) -> FeatureCheck:
-    """Check a (steps, d) array that holds whole episodes, one after another.
+    """Check whether features that you recorded along a policy's episodes are UniSOFT.
 
-    Give the boundaries in one way: a length for each episode, or a flag for each step that is true on the
-    first (`episode_starts`) or the last (`episode_ends`) step of an episode. `returns` has one value for
-    each episode.
+    Mark the episodes in one of the three ways.
+
+    Args:
+        features: [steps, d]: the feature vector of each step of whole episodes, one after another.
+        episode_lengths: The number of steps in each episode.
+        episode_starts: A flag for each step, true on the first step of an episode.
+        episode_ends: A flag for each step, true on the last step of an episode.
+        returns: The total reward of each episode, if you want it judged against a threshold.
+        tolerance: The fraction of the largest eigenvalue under which an eigenvalue counts as 0.
+            By default 1e-10, or more for float16 features.
+
+    Returns:
+        The check, with its `rank` and `verdict()`.
+
+    Example:
+        >>> from linrl.deep import check_features
+        >>> check = check_features([[1, 0], [2, 0], [1, 0]], episode_lengths=[2, 1])
+        >>> check.rank, check.verdict()
+        (1, 'no')
     """
     rows = _numbers("features", features)
     if rows.ndim != 2 or rows.size == 0:
@@ -157,7 +185,7 @@ def _numbers(name: str, values: ArrayLike) -> NDArray:
 
 def _lengths(
     steps: int, lengths: ArrayLike | None, starts: ArrayLike | None, ends: ArrayLike | None
-) -> NDArray[np.int64]:
+) -> Integers:
     if sum(given is not None for given in (lengths, starts, ends)) != 1:
         raise InputError("give exactly one of episode_lengths, episode_starts and episode_ends")
     if starts is not None:
@@ -181,7 +209,7 @@ def _lengths(
     return counts.astype(np.int64)
 
 
-def _flags(name: str, values: ArrayLike, steps: int) -> NDArray[np.bool_]:
+def _flags(name: str, values: ArrayLike, steps: int) -> Flags:
     flags = _numbers(name, values)
     if flags.shape != (steps,) or not np.isin(flags, (0, 1)).all():
         raise InputError(f"{name} must hold one true or false flag for each of the {steps} steps")

@@ -4,6 +4,7 @@ import ctypes
 import os
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 
@@ -29,10 +30,11 @@ def open_envs(source: EnvSource, copies: int) -> Iterator[list[gymnasium.Env]]:
     if isinstance(source, gymnasium.Env):
         yield [source]
         return
+    make = partial(make_env, source) if isinstance(source, str) else source
     with ExitStack() as stack:
         envs = []
         for _ in range(copies):
-            env = make_env(source) if isinstance(source, str) else source() if callable(source) else source
+            env = make() if callable(make) else make
             if not isinstance(env, gymnasium.Env):
                 raise InputError(
                     "env must be a Gymnasium environment, its name or a function that makes one, "

@@ -39,12 +39,21 @@ def check_model(
     seed: int = 0,
     tolerance: float | None = None,
 ) -> FeatureCheck:
-    """Check a model, or the .zip that it saved, along the episodes of its deterministic policy.
+    """Play a stable-baselines3 model, and check whether its value network's last hidden layer is UniSOFT.
 
-    `normalization` is the VecNormalize that the model was trained under, the file that it saved, or False
-    for none. By default it is the one attached to the model. Its statistics are never updated.
+    Loading a model or a normalization from a file runs code from it: give only files that you trust.
 
-    Loading either file runs code from it: give only files that you trust.
+    Args:
+        model: An A2C, PPO, DQN, SAC, TD3 or DDPG model, or the .zip that it saved. It acts deterministically.
+        env: A Gymnasium environment, its name, or a function that makes one.
+        normalization: The VecNormalize that the model was trained under, the file that it saved, or False
+            for none. By default, the one attached to the model. Its statistics are never updated.
+        steps: The number of steps to play. Only the whole episodes among them count.
+        seed: The seed of the environment's random numbers.
+        tolerance: The fraction of the largest eigenvalue under which an eigenvalue counts as 0.
+
+    Returns:
+        The check, with its `rank` and `verdict()`.
     """
     if not isinstance(model, BaseAlgorithm):
         model = _load_model(Path(model))

@@ -36,10 +36,20 @@ def check_policy(
     tolerance: float | None = None,
     batch: int | None = None,
 ) -> FeatureCheck:
-    """Check `features(observation, action)` along the episodes of `policy(observation)`.
+    """Play a policy, and check whether the features that it visits are UniSOFT.
 
-    With `batch=n`, up to n copies of the environment run side by side, and both functions take and
-    return arrays with a row for each running copy.
+    Args:
+        env: A Gymnasium environment, its name, or a function that makes one.
+        policy: A function from an observation to an action.
+        features: A function from an observation and that action to a feature vector.
+        steps: The number of steps to play. Only the whole episodes among them count.
+        seed: The seed of the environment's random numbers.
+        tolerance: The fraction of the largest eigenvalue under which an eigenvalue counts as 0.
+        batch: How many copies of the environment run side by side. If it is given, both functions take and
+            return arrays with a row for each running copy.
+
+    Returns:
+        The check, with its `rank` and `verdict()`.
     """
     if batch is not None and batch < 1:
         raise InputError(f"batch must be at least 1, not {batch}")

@@ -16,16 +16,6 @@ RULES = (
     f"Paper's rule, inferred from its tables: the smallest eigenvalue is at least {PAPER_LAMBDA_MIN:g}."
 )
 
-_FIRST_COLUMNS = (
-    "domain",
-    "width",
-    "train_steps",
-    "mean_reward",
-    "rank",
-    "lambda_min",
-    "unisoft",
-    "unisoft_paper",
-)
 _SHOWN: dict[str, tuple[str, str]] = {
     "domain": ("Domain", ""),
     "width": ("Width", ""),
@@ -53,16 +43,26 @@ class Result:
 
     @property
     def record(self) -> dict[str, Any]:
+        """A row of the CSV table."""
         training, domain = self.run.training, self.run.training.domain
-        values = {"domain": self.label, "width": training.width, "train_steps": domain.train_steps}
-        values |= {"seed": training.seed, **self.check.summary(domain.threshold)}
-        values |= {"lambda_max": self.check.eigenvalues[0], "tolerance": self.check.tolerance}
-        values |= {"threshold": domain.threshold, "folder": str(self.run.folder)}
-        return {key: values[key] for key in _FIRST_COLUMNS} | values
+        summary = self.check.summary(domain.threshold)
+        leading = ("mean_reward", "rank", "lambda_min", "unisoft", "unisoft_paper")
+        return {
+            "domain": self.label,
+            "width": training.width,
+            "train_steps": domain.train_steps,
+            **{key: summary[key] for key in leading},
+            "seed": training.seed,
+            **summary,
+            "lambda_max": self.check.eigenvalues[0],
+            "tolerance": self.check.tolerance,
+            "threshold": domain.threshold,
+            "folder": str(self.run.folder),
+        }
 
 
 def read_results(runs: Sequence[tuple[Run, float]]) -> list[Result]:
-    """From runs and the tolerance for each, in the paper's order: by width, then by domain."""
+    """The result of each run at its tolerance, in the paper's order: by width, then by domain."""
     seen: dict[tuple[str, str], set[object]] = {}
     for run, _ in runs:
         for key, value in run.training.domain.training.items():
@@ -76,15 +76,14 @@ def read_results(runs: Sequence[tuple[Run, float]]) -> list[Result]:
             if key != "train_steps" and len(seen[domain.env, key]) > 1
         ]
         results.append(Result(run, run.read_check(tolerance), ", ".join([domain.env, *differences])))
-    return sorted(results, key=lambda each: (each.run.training.width, each.label, each.run.training.seed))
+    return sorted(results, key=lambda row: (row.run.training.width, row.label, row.run.training.seed))
 
 
 def readable(records: Sequence[Mapping[str, Any]]) -> TextTable:
-    shown = dict(_SHOWN)
+    """The tolerance and the threshold are shown only if they tell two rows of one run apart."""
+    shown, folders = dict(_SHOWN), {record.get("folder") for record in records}
     for key in ("tolerance", "threshold"):
-        if len({(record.get("folder"), record.get(key)) for record in records}) > len(
-            {record.get("folder") for record in records}
-        ):
+        if len({(record.get("folder"), record.get(key)) for record in records}) > len(folders):
             shown[key] = (key.title(), "g")
     return [
         {heading: format(record[key], spec) for key, (heading, spec) in shown.items() if key in record}
@@ -103,27 +102,21 @@ def write_tables(results: Sequence[Result], folder: Path) -> list[Path]:
     tables: dict[str, list[dict[str, str | Label]]] = {}
     for row in map(dict, readable(records)):
         tables.setdefault(f"Hidden layers [64, {row.pop('Width')}]", []).append(row)
-    tolerances = ", ".join(f"{each:g}" for each in sorted({record["tolerance"] for record in records}))
+    tolerances = ", ".join(f"{value:g}" for value in sorted({record["tolerance"] for record in records}))
     note = f"Rank tolerance: {tolerances} of the largest eigenvalue. {RULES}"
 
     csv, markdown, latex = (folder / f"tables.{suffix}" for suffix in ("csv", "md", "tex"))
     write_csv(csv, pd.DataFrame(records))
-    write_text(
-        markdown, "\n".join(f"## {name}\n\n{note}\n\n{_as_markdown(rows)}" for name, rows in tables.items())
-    )
-    write_text(
-        latex, "\n".join(f"% {name}. {note}\n{as_latex(_typeset(rows))}" for name, rows in tables.items())
-    )
+    sections = [f"## {name}\n\n{note}\n\n{_as_markdown(rows)}" for name, rows in tables.items()]
+    write_text(markdown, "\n".join(sections))
+    sections = [f"% {name}. {note}\n{as_latex(_typeset(rows))}" for name, rows in tables.items()]
+    write_text(latex, "\n".join(sections))
 
     panels: dict[str, list[tuple[FeatureCheck, bool]]] = {}
     for result, record in zip(results, records, strict=True):
         panels.setdefault(result.label, []).append((result.check, record["unisoft"] != "not learned"))
-    return [
-        csv,
-        markdown,
-        latex,
-        *save_figure(plot_domains(dict(sorted(panels.items()))), folder / "spectra"),
-    ]
+    figure = plot_domains(dict(sorted(panels.items())))
+    return [csv, markdown, latex, *save_figure(figure, folder / "spectra")]
 
 
 def _as_markdown(rows: TextTable) -> str:

@@ -68,7 +68,14 @@ def save_model(model: A2C, folder: Path) -> None:
 
 
 def trained_model(folder: Path | str) -> A2C:
-    """The model in a run's folder, with its frozen observation statistics attached."""
+    """Load a model that `linrl deep` trained.
+
+    Args:
+        folder: The run's folder, which holds `weights.npz`.
+
+    Returns:
+        The stable-baselines3 model, with its frozen observation statistics attached.
+    """
     model = _untrained(Training.read(Path(folder)))
     arrays = read_stored(Path(folder) / WEIGHTS)
     if (normalizer := model.get_vec_normalize_env()) is not None:

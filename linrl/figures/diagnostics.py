@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
@@ -19,6 +20,7 @@ from linrl.figures.style import (
     PAGE_WIDTH,
     legend_below,
     line_style,
+    new_axes,
     new_figure,
     paper_style,
     save_figure,
@@ -27,18 +29,26 @@ from linrl.results.curves import QUANTILES
 from linrl.results.diagnostics import diagnosed_seeds, diagnostics_table
 from linrl.results.folder import RunFolder
 from linrl.results.labels import representation_name
-from linrl.results.selection import Result, common_measure, select_runs
+from linrl.results.selection import Runs, as_results, common_measure, select_runs
 
 MAX_ROWS = 32
 MAX_CANDIDATES = 8
 MAX_STAGES = 4
 
-Seeds = Iterable[int] | None
-
 
 @paper_style()
-def plot_selection(folder: RunFolder, seeds: Seeds = None) -> Figure:
-    """For each candidate, how often the rule uses it: by pair, or by stage if pairs are many."""
+def plot_selection(folder: RunFolder, seeds: Iterable[int] | None = None) -> Figure:
+    """Draw how often the algorithm uses each candidate representation as the run goes on.
+
+    Each candidate has a panel. A row is a state and action at one stage, or a whole stage if those are many.
+
+    Args:
+        folder: A run with diagnostics, as `diagnose` returns it.
+        seeds: The seeds to show; by default, all that have diagnostics.
+
+    Returns:
+        The figure, which `save_figure` takes.
+    """
     seeds = diagnosed_seeds(folder, seeds)
     bounds = diagnostics_table(folder, "bounds", seeds)
     share = _share_column(bounds)
@@ -82,8 +92,19 @@ def plot_selection(folder: RunFolder, seeds: Seeds = None) -> Figure:
 
 
 @paper_style()
-def plot_eigenvalues(folder: RunFolder, seeds: Seeds = None) -> Figure:
-    """The least eigenvalue of Λ on the reachable span, at the stages where it ends lowest."""
+def plot_eigenvalues(folder: RunFolder, seeds: Iterable[int] | None = None) -> Figure:
+    """Draw the least eigenvalue of the design matrix Λ, at the stages where it ends lowest.
+
+    It measures how well the learner knows its least explored direction, among those that it can reach.
+    With UniSOFT features it keeps growing in proportion to the episodes; with others it levels off.
+
+    Args:
+        folder: A run with diagnostics, as `diagnose` returns it.
+        seeds: The seeds to show; by default, all that have diagnostics.
+
+    Returns:
+        The figure, which `save_figure` takes.
+    """
     seeds = diagnosed_seeds(folder, seeds)
     table = diagnostics_table(folder, "eigenvalues", seeds)
     shown = _leading_candidates(diagnostics_table(folder, "bounds", seeds))
@@ -114,12 +135,21 @@ def plot_eigenvalues(folder: RunFolder, seeds: Seeds = None) -> Figure:
 
 
 @paper_style()
-def plot_last_regret(results: Sequence[Result], width: float = COLUMN_WIDTH) -> Axes:
-    """The distribution over seeds of the last episode with regret. It needs no diagnostics."""
-    figure = new_figure(width, min(0.68 * width, 3.2))
+def plot_last_regret(results: Runs, width: float = COLUMN_WIDTH) -> Axes:
+    """Draw, for each episode, the share of seeds that have no regret after it. It needs no diagnostics.
+
+    Args:
+        results: What `run_jobs` or `load_runs` returned, a path, or a list of these.
+        width: The width of the figure, in inches.
+
+    Returns:
+        The axes, which `save_figure` takes.
+    """
+    results = as_results(results)
     across = axis_title(f"last episode with {common_measure(results).column}")
-    axes = figure.add_subplot(xscale="log", xlabel=across, ylabel="Share of seeds, cumulative")
-    longest, handles = max(result.folder.episodes for result in results), list[Any]()
+    axes = new_axes(width, xscale="log", xlabel=across, ylabel="Share of seeds, cumulative")
+    longest = max(result.folder.episodes for result in results)
+    handles: list[Any] = []
     earliest = min(longest / 10, *(result.curves.last_regret.min() for result in results))
     first = 10 ** math.floor(math.log10(max(earliest, 1)))
     for n, result in enumerate(results):
@@ -131,33 +161,31 @@ def plot_last_regret(results: Sequence[Result], width: float = COLUMN_WIDTH) -> 
     if all(result.folder.episodes == longest for result in results):
         axes.axvspan(2 * longest / 3, longest, color="0.85", linewidth=0, zorder=0)
         handles.append(Patch(color="0.85"))
-        names.append("last third: not settled")
+        names.append("last third: not flat")
     axes.xaxis.set_minor_formatter(NullFormatter())
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.set(ylim=(-0.03, 1.03), xlim=(first, 1.1 * longest))
-    legend_below(figure, handles, names)
+    legend_below(axes, handles, names)
     return axes
 
 
 def save_diagnostics(folder: RunFolder, seeds: Sequence[int]) -> list[Path]:
-    """Draw all three under the run's `figures`."""
-    drawings = {
-        "selection": plot_selection(folder, seeds),
-        "eigenvalues": plot_eigenvalues(folder, seeds),
-        "last_regret": plot_last_regret(select_runs([(folder, seeds)])),
-    }
+    """Write the three figures under the run's `figures`."""
+    figures = folder.path / "figures"
     return [
-        path for name, each in drawings.items() for path in save_figure(each, folder.path / "figures" / name)
+        *save_figure(plot_selection(folder, seeds), figures / "selection"),
+        *save_figure(plot_eigenvalues(folder, seeds), figures / "eigenvalues"),
+        *save_figure(plot_last_regret(select_runs([(folder, seeds)])), figures / "last_regret"),
     ]
 
 
-def _leading_candidates(bounds: Any) -> list[int]:
-    """All, or if they are many, those that are used most in the end."""
+def _leading_candidates(bounds: pd.DataFrame) -> list[int]:
+    """The candidates to show: all, or if they are many, those that are used most in the end."""
     last = bounds[bounds["episode"] == bounds["episode"].max()]
     return sorted(last.groupby("candidate")[_share_column(bounds)].mean().nlargest(MAX_CANDIDATES).index)
 
 
-def _share_column(bounds: Any) -> str:
+def _share_column(bounds: pd.DataFrame) -> str:
     """Format 1 recorded only which candidates attain the minimum."""
     return "selected_share" if "selected_share" in bounds else "minimum_share"
 

@@ -1,23 +1,31 @@
 """Mean cumulative regret, or whatever the runs measure, against episodes."""
 
-import math
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from linrl.base.errors import InputError, unknown
 from linrl.base.text import Label, escape
-from linrl.figures.style import COLUMN_WIDTH, PAGE_WIDTH, legend_below, line_style, new_figure, paper_style
+from linrl.figures.style import (
+    COLUMN_WIDTH,
+    PAGE_WIDTH,
+    legend_below,
+    line_style,
+    new_axes,
+    new_panels,
+    paper_style,
+)
 from linrl.results.curves import Band
 from linrl.results.labels import labels, with_any_c_beta
 from linrl.results.measure import Measure
-from linrl.results.selection import Result, common_measure, with_labels
+from linrl.results.selection import Result, Runs, as_results, common_measure, with_labels
 
 BANDS = {
     "ci": "band: 95% confidence interval",
@@ -33,7 +41,7 @@ MARKERS_ON_A_CURVE = 4
 
 @paper_style()
 def plot_regret(
-    results: Sequence[Result],
+    results: Runs,
     band: str = "ci",
     logx: bool = False,
     logy: bool = False,
@@ -41,15 +49,39 @@ def plot_regret(
     ax: Axes | None = None,
     width: float = COLUMN_WIDTH,
 ) -> Axes:
-    """One curve for each result. `names` replace the labels. Given `ax`, the legend goes inside it."""
-    results, measure = with_labels(results, names), common_measure(results)
-    axes = ax or new_figure(width, min(0.68 * width, 3.2)).add_subplot()
+    """Draw each run's cumulative regret against episodes, as a mean over seeds.
+
+    A curve that levels off shows a learner that has stopped making mistakes.
+
+    Args:
+        results: What `run_jobs` or `load_runs` returned, a path, or a list of these.
+        band: The spread to show: "ci" (a 95% confidence interval for the mean), "sd" (one standard
+            deviation), "quantiles" (10% to 90% of seeds), "seeds" (a thin line for each) or "none".
+        logx: Whether episodes are on a logarithmic axis.
+        logy: Whether regret is on a logarithmic axis.
+        names: A name for each run in the legend. By default, the settings in which the runs differ.
+        ax: Matplotlib axes to draw in, with the legend inside them. By default, a new figure.
+        width: The width of a new figure, in inches.
+
+    Returns:
+        The axes, which `save_figure` takes.
+
+    Example:
+        >>> import linrl
+        >>> jobs = [linrl.make_job(algo="lsvi_ucb", reps=name, episodes=200) for name in ("phi1", "phi2")]
+        >>> axes = linrl.plot_regret(linrl.run_jobs(jobs, seeds=3), band="quantiles")
+        >>> axes.get_ylabel()
+        'Cumulative regret'
+    """
+    results = with_labels(as_results(results), names)
+    measure = common_measure(results)
+    axes = ax or new_axes(width)
     shown = [result.label.render("mathtext") + _seed_note([result], results) for result in results]
     lines = [_draw(axes, result, n, len(results), band, logx) for n, result in enumerate(results)]
-    _finish(axes, measure, logx, logy)
+    _scale_axes(axes, measure, logx, logy)
     axes.set(xlabel="Episode", ylabel=axis_title(measure.title))
     if ax is None:
-        legend_below(axes.figure.figure, lines, shown, caption(results, band))
+        legend_below(axes, lines, shown, caption(results, band))
     else:
         axes.legend(lines, shown, title=caption(results, band))
     return axes
@@ -57,42 +89,48 @@ def plot_regret(
 
 @paper_style()
 def plot_panels(
-    results: Sequence[Result],
+    results: Runs,
     band: str = "ci",
     logx: bool = False,
     logy: bool = False,
     width: float = PAGE_WIDTH,
 ) -> Figure:
-    """A panel for each c_beta; runs that differ in nothing else share a style."""
+    """Draw regret as `plot_regret` does, in a panel for each c_beta, the scale of the exploration bonus.
+
+    Runs that differ only in c_beta share a colour and a name.
+
+    Args:
+        results: What `run_jobs` or `load_runs` returned, a path, or a list of these.
+        band: The spread to show, as in `plot_regret`.
+        logx: Whether episodes are on a logarithmic axis.
+        logy: Whether regret is on a logarithmic axis.
+        width: The width of the figure, in inches.
+
+    Returns:
+        The figure, which `save_figure` takes.
+    """
+    results = as_results(results)
     values = sorted({result.folder.config["c_beta"] for result in results})
     if len(values) > MAX_PANELS:
         raise InputError(f"{len(values)} values of c_beta are too many for panels; the limit is {MAX_PANELS}")
     series, measure = by_series(results), common_measure(results)
-    columns = min(
-        len(values), max(1, int(width / 1.6)), 4 if len(values) in (4, 7, 8) or len(values) > 9 else 3
-    )
-    rows = math.ceil(len(values) / columns)
-    figure = new_figure(width, 1.6 * rows + 0.4)
+    fills_three_columns = len(values) in (3, 5, 6, 9)
+    columns = min(len(values), max(1, int(width / 1.6)), 3 if fills_three_columns else 4)
+    figure, panels = new_panels(len(values), columns, width, "Episode", axis_title(measure.title))
     lines = {}
-    for panel, value in enumerate(values):
-        axes = figure.add_subplot(rows, columns, panel + 1, title=rf"$c_\beta$ = {value:.12g}")
-        for n, members in enumerate(series.values()):
-            for result in members:
-                if result.folder.config["c_beta"] == value:
-                    lines[n] = _draw(axes, result, n, len(series), band, logx)
-        _finish(axes, measure, logx, logy, ticks=3)
-        if panel >= len(values) - columns:
-            axes.set_xlabel("Episode")
-        if panel % columns == 0:
-            axes.set_ylabel(axis_title(measure.title))
-    legend_below(
-        figure, [lines[n] for n in range(len(series))], series_names(results, series), caption(results, band)
-    )
+    for n, members in enumerate(series.values()):
+        for result in members:
+            axes = panels[values.index(result.folder.config["c_beta"])]
+            lines[n] = _draw(axes, result, n, len(series), band, logx)
+    for axes, value in zip(panels, values, strict=True):
+        axes.set_title(rf"$c_\beta$ = {value:.12g}")
+        _scale_axes(axes, measure, logx, logy, ticks=3)
+    legend_below(figure, list(lines.values()), series_names(results, series), caption(results, band))
     return figure
 
 
 def by_series(results: Sequence[Result]) -> dict[Label, list[Result]]:
-    """Runs that differ only in c_beta, in its order."""
+    """Groups of runs that differ only in c_beta, by label. Each is in the order of c_beta."""
     scales = defaultdict(set)
     for result in results:
         scales[result.folder.config["algo"]["name"]].add(result.folder.config["c_beta"])
@@ -109,7 +147,7 @@ def by_series(results: Sequence[Result]) -> dict[Label, list[Result]]:
 
 
 def series_names(results: Sequence[Result], series: dict[Label, list[Result]]) -> list[str]:
-    """Where the user has labelled its runs, a series takes their labels."""
+    """The legend's name for each series: the user's labels of its runs, if there are any."""
     names = []
     for label, members in series.items():
         given = dict.fromkeys(member.label.render("mathtext") for member in members if member.description)
@@ -150,7 +188,7 @@ def _seed_note(members: Sequence[Result], everyone: Sequence[Result]) -> str:
     return f" (n = {_seed_counts(members)})" if _seed_counts(members) != _seed_counts(everyone) else ""
 
 
-def _draw(axes: Axes, result: Result, index: int, count: int, band: str, logx: bool) -> Any:
+def _draw(axes: Axes, result: Result, index: int, count: int, band: str, logx: bool) -> Line2D:
     if band not in BANDS:
         raise unknown("band", band, BANDS)
     curves, style = result.curves, line_style(index)
@@ -169,7 +207,7 @@ def _draw(axes: Axes, result: Result, index: int, count: int, band: str, logx: b
     return axes.plot(episodes, mean, **style, markevery=[], label=result.label.render("mathtext"))[0]
 
 
-def _finish(axes: Axes, measure: Measure, logx: bool, logy: bool, ticks: int = 6) -> None:
+def _scale_axes(axes: Axes, measure: Measure, logx: bool, logy: bool, ticks: int = 6) -> None:
     axes.margins(x=0.01)
     if logx:
         axes.set_xscale("log")

@@ -1,11 +1,13 @@
 """The look of every figure: sized for a paper, and readable without colour."""
 
+import math
 from collections.abc import Sequence
 from io import BytesIO
 from pathlib import Path
 from typing import Any
 
 import matplotlib as mpl
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from linrl.base.files import replacing
@@ -58,6 +60,25 @@ def new_figure(width: float = COLUMN_WIDTH, height: float = 2.2) -> Figure:
     return Figure(figsize=(width, height), layout="constrained")
 
 
+def new_axes(width: float = COLUMN_WIDTH, **properties: Any) -> Axes:
+    """The only panel of a new figure."""
+    return new_figure(width, min(0.68 * width, 3.2)).add_subplot(**properties)
+
+
+def new_panels(
+    count: int, columns: int, width: float, xlabel: str, ylabel: str, row_height: float = 1.6
+) -> tuple[Figure, list[Axes]]:
+    """A figure with a grid of panels, labelled along its bottom and its left."""
+    rows = math.ceil(count / columns)
+    figure = new_figure(width, row_height * rows + 0.4)
+    panels = [figure.add_subplot(rows, columns, place + 1) for place in range(count)]
+    for axes in panels[-columns:]:
+        axes.set_xlabel(xlabel)
+    for axes in panels[::columns]:
+        axes.set_ylabel(ylabel)
+    return figure, panels
+
+
 def line_style(index: int) -> dict[str, Any]:
     """Colour, dashes and marker all change from one curve to the next."""
     return {
@@ -69,9 +90,10 @@ def line_style(index: int) -> dict[str, Any]:
 
 
 def legend_below(
-    figure: Figure, handles: Sequence[Any], names: Sequence[str], title: str | None = None
+    drawing: Figure | Axes, handles: Sequence[Any], names: Sequence[str], title: str | None = None
 ) -> None:
-    """In as many columns as fit. The figure grows by its height, so it hides no curve and squeezes none."""
+    """Add a legend in as many columns as fit. The figure grows by its height, so it hides no curve."""
+    figure = drawing.figure.figure
     width, height = figure.get_size_inches()
     for columns in range(min(len(handles), 4), 0, -1):
         legend = figure.legend(handles, names, title=title, ncols=columns, loc="outside lower center")
@@ -83,15 +105,31 @@ def legend_below(
 
 
 @paper_style()
-def save_figure(drawing: Any, stem: Path | str, formats: Sequence[str] = FORMATS) -> list[Path]:
-    """Write a figure, or the figure of some Axes, as `stem`.pdf and so on."""
+def save_figure(drawing: Figure | Axes, stem: Path | str, formats: Sequence[str] = FORMATS) -> list[Path]:
+    """Write a figure to files that are fit for a paper.
+
+    Args:
+        drawing: What one of the `plot_` functions returned, or any matplotlib Figure or Axes.
+        stem: The path of the files, without a suffix. Missing folders are made.
+        formats: The suffixes to write; by default "pdf", "png" and "svg".
+
+    Returns:
+        The paths written.
+
+    Example:
+        >>> import linrl
+        >>> folders = linrl.run_jobs([linrl.make_job(episodes=200)], seeds=3)
+        >>> (path,) = linrl.save_figure(linrl.plot_regret(folders), "outputs/figures/regret", ["png"])
+        >>> path.name
+        'regret.png'
+    """
     stem = Path(stem)
     paths = [stem.with_name(f"{stem.name}.{suffix}") for suffix in formats]
     for path, suffix in zip(paths, formats, strict=True):
         undated = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}.get(suffix)
         # matplotlib's PDF writer turns a failed write into an error of its own.
         drawn = BytesIO()
-        drawing.figure.savefig(drawn, format=suffix, metadata=undated)
+        drawing.figure.figure.savefig(drawn, format=suffix, metadata=undated)
         with replacing(path) as file:
             file.write(drawn.getvalue())
     return paths

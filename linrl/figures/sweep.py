@@ -1,22 +1,32 @@
 """Final regret against c_beta."""
 
-from collections.abc import Sequence
-
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import NullLocator
 
 from linrl.figures.regret import axis_title, by_series, caption, scale_values, series_names
-from linrl.figures.style import COLUMN_WIDTH, legend_below, line_style, new_figure, paper_style
+from linrl.figures.style import COLUMN_WIDTH, legend_below, line_style, new_axes, paper_style
 from linrl.results.curves import confidence_interval
-from linrl.results.selection import Result, common_measure
+from linrl.results.selection import Runs, as_results, common_measure
 
 
 @paper_style()
-def plot_sweep(results: Sequence[Result], logy: bool = False, width: float = COLUMN_WIDTH) -> Axes:
-    """A line through the runs that differ only in c_beta."""
-    figure, measure = new_figure(width, min(0.68 * width, 3.2)), common_measure(results)
-    axes = figure.add_subplot(xlabel=r"$c_\beta$", ylabel=axis_title(f"final {measure.title}"))
+def plot_sweep(results: Runs, logy: bool = False, width: float = COLUMN_WIDTH) -> Axes:
+    """Draw final regret against c_beta, the scale of the exploration bonus, to see which value is best.
+
+    A line joins the runs that differ only in c_beta. Bars are 95% confidence intervals for the mean.
+
+    Args:
+        results: What `run_jobs` or `load_runs` returned, a path, or a list of these.
+        logy: Whether regret is on a logarithmic axis.
+        width: The width of the figure, in inches.
+
+    Returns:
+        The axes, which `save_figure` takes.
+    """
+    results = as_results(results)
+    measure = common_measure(results)
+    axes = new_axes(width, xlabel=r"$c_\beta$", ylabel=axis_title(f"final {measure.title}"))
     series, lines = by_series(results), []
     for n, members in enumerate(series.values()):
         mean, _, high = np.transpose([confidence_interval(member.curves.final) for member in members])
@@ -37,5 +47,5 @@ def plot_sweep(results: Sequence[Result], logy: bool = False, width: float = COL
         axes.xaxis.set_minor_locator(NullLocator())
     scale_values(axes, measure, logy)
     title = caption(results, "ci", "bars: 95% confidence interval")
-    legend_below(figure, lines, series_names(results, series), title)
+    legend_below(axes, lines, series_names(results, series), title)
     return axes

@@ -1,4 +1,4 @@
-"""The table of the theory study: late regret by verdict, and settling time."""
+"""The theory study's figures: regret in the last third by verdict, and the last episode with regret."""
 
 from typing import Any
 
@@ -16,8 +16,7 @@ ALGORITHMS = {"lsvi_ucb": "LSVI-UCB", "lsvi_leader": "LSVI-LEADER"}
 
 @paper_style()
 def plot_late_regret(table: pd.DataFrame) -> Axes:
-    figure = new_figure(height=2.4)
-    axes = figure.add_subplot(xlabel="Verdict", ylabel="Mean regret in the last third")
+    axes = new_figure(height=2.4).add_subplot(xlabel="Verdict", ylabel="Mean regret in the last third")
     for n, verdict in enumerate(VERDICTS):
         late = table.loc[table["verdict"] == verdict, "late_regret"]
         axes.plot(n + np.linspace(-0.4, 0.4, len(late)), late, **_points(n))

@@ -66,6 +66,8 @@ class Interval(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Curves:
+    """The curves of a run's seeds on one grid of episodes."""
+
     episodes: Integers
     """The grid, [G]."""
     seeds: Integers
@@ -76,6 +78,7 @@ class Curves:
 
     @property
     def final(self) -> Floats:
+        """Each seed's cumulative regret at the last episode."""
         return self.cumulative[:, -1]
 
     @property
@@ -84,7 +87,7 @@ class Curves:
         return self.last_regret <= before_last_third(self.episodes[-1])
 
     def select(self, seeds: list[int]) -> "Curves":
-        """Those of `seeds` that it holds."""
+        """The curves of those of `seeds` that it holds."""
         rows = np.isin(self.seeds, seeds)
         if rows.all():
             return self

@@ -25,7 +25,18 @@ def diagnosed_seeds(folder: RunFolder, seeds: Iterable[int] | None = None) -> li
 
 
 def diagnostics_table(folder: RunFolder, name: str, seeds: Iterable[int] | None = None) -> "pd.DataFrame":
-    """The rows of all diagnosed seeds, or of `seeds`. `representation` names each `candidate`."""
+    """Read one of the tables that `diagnose` stored about what the learner did during a run.
+
+    Args:
+        folder: A run with diagnostics, as `diagnose` returns it.
+        name: "selection" (which candidate representation is used at each state and action), "bounds" (each
+            candidate's confidence bounds), "optimism" (the learner's values against the true ones) or
+            "eigenvalues" (those of each design matrix).
+        seeds: The seeds to read; by default, all that have diagnostics.
+
+    Returns:
+        The rows of all these seeds. Where a table numbers a `candidate`, `representation` gives its name.
+    """
     if name not in TABLES:
         raise unknown("table", name, TABLES)
     table = folder.side_table(f"diagnostics/{name}", diagnosed_seeds(folder, seeds))

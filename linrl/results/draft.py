@@ -23,7 +23,7 @@ _CHECKPOINT = "checkpoint.npz"
 
 
 class Draft:
-    """Hold `lock` while using it: another run may want the same seeds."""
+    """The files of a block of running seeds. Hold `lock` to use it: another run may want those seeds."""
 
     def __init__(self, folder: RunFolder, seeds: Sequence[int]) -> None:
         self.folder, self.seeds = folder, seeds
@@ -64,12 +64,11 @@ class Draft:
         columns = self.sums.add(columns)
         measured, first = columns[self.folder.measure.column], self.curves[0].rows_done + 1
         episodes = self.folder.rows.last_episode(np.arange(first, first + measured.shape[1]))
-        for n, (path, curve) in enumerate(zip(self.files, self.curves, strict=True)):
+        for lane, path in enumerate(self.files):
+            own_columns = {name: values[lane] for name, values in columns.items()}
             with path.open("ab") as file:
-                append_columns(
-                    file, {"episode": episodes} | {name: values[n] for name, values in columns.items()}
-                )
-            curve.extend(measured[n])
+                append_columns(file, {"episode": episodes, **own_columns})
+            self.curves[lane].extend(measured[lane])
 
     def save(self, state: Sequence[NDArray[Any]]) -> None:
         with replacing(self.checkpoint) as file:

@@ -1,6 +1,7 @@
 """Finds the run folders under the paths that a user gives, and puts them in order."""
 
 import logging
+import os
 import re
 from collections.abc import Iterable
 from itertools import groupby
@@ -15,30 +16,34 @@ from linrl.results.record import DeepRecord, read_record
 _log = logging.getLogger("linrl")
 
 
-def find_folders(sources: Iterable[Any]) -> list[RunFolder]:
+def find_folders(sources: Iterable[RunFolder | os.PathLike[str] | str]) -> list[RunFolder]:
     """Sources keep their order, and the runs under a root are ordered by their settings."""
-    found: list[tuple[RunFolder, bool]] = []
+    found: list[RunFolder] = []
+    named_by_path: set[RunFolder] = set()
     faults: list[Exception] = []
     for source in sources:
         if isinstance(source, RunFolder):
-            found.append((source, False))
-            continue
-        root = Path(source).expanduser()
-        found += [(folder, folder.path == root) for folder in _folders_under(root, faults)]
+            found.append(source)
+        elif isinstance(source, str | os.PathLike):
+            root = Path(source).expanduser()
+            folders = _folders_under(root, faults)
+            found += folders
+            named_by_path.update(folder for folder in folders if folder.path == root)
+        else:
+            raise InputError(f"expected a RunFolder or a path, not {type(source).__name__}")
     if faults and not found:
         raise faults[0]
     for fault in faults:
         if not isinstance(fault, DeepRecord):
             _log.warning("Left out: %s", fault)
-    distinct: dict[Path, RunFolder] = {}
-    for (is_named, *_), group in groupby(found, lambda entry: (entry[1], *_family(entry[0]))):
-        folders = [folder for folder, _ in group]
+    ordered = []
+    for (is_named, _), group in groupby(found, lambda folder: (folder in named_by_path, _family(folder))):
+        folders = list(group)
         # A shell's wildcard lists a sweep in the order of its hashes, which nobody means.
         if is_named and _is_alphabetical([folder.path.name for folder in folders]):
             folders.sort(key=_by_settings)
-        for folder in folders:
-            distinct.setdefault(folder.path.resolve(), folder)
-    return list(distinct.values())
+        ordered += folders
+    return ordered
 
 
 def _folders_under(root: Path, faults: list[Exception]) -> list[RunFolder]:

@@ -1,27 +1,27 @@
 """A run's folder. A seed is finished exactly when its files are there as written; the rest is derived."""
 
 import logging
-import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from filelock import FileLock
 
-from linrl.base.arrays import Floats, Integers
+from linrl.base.arrays import Floats
 from linrl.base.errors import InputError
-from linrl.base.files import UNREADABLE_ARCHIVE, replacing, unless_read_only, write_json
+from linrl.base.files import replacing, unless_read_only, write_json
+from linrl.results import format_1
 from linrl.results.checksums import Checksums, set_aside
 from linrl.results.csv_text import append_columns, parse_columns
-from linrl.results.curves import Curve, Curves, episode_grid
+from linrl.results.curves import Curve, Curves
 from linrl.results.measure import Measure
 from linrl.results.record import FORMAT_VERSION, DamagedRecord, read_record, with_defaults
 from linrl.results.rows import Rows
-from linrl.results.seed_file import DamagedFile, read_curve, read_values
-from linrl.results.summary import contradicted_seeds, write_statistics
+from linrl.results.seed_file import DamagedFile, file_name, read_curve, read_values, seeds_with_files
+from linrl.results.summary import StoredCurve, gather, read_cache, write_summary_and_cache
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -32,21 +32,34 @@ Tables = Mapping[str, Mapping[str, Any]]
 _log = logging.getLogger("linrl")
 
 
-class _Known(NamedTuple):
-    """The curve of the seed file that has this checksum."""
-
-    checksum: str
-    cumulative: Floats
-    last_regret: int
-
-
 class RunFolder:
+    """The stored results of one job: its settings, and a CSV file for each finished seed.
+
+    The folder keeps the seeds of every run of that job, and the methods here see them all. Tables and
+    plots of a folder that `run_jobs` returned show only the seeds that the call asked for.
+
+    Args:
+        path: The folder that holds `run.json`.
+
+    Attributes:
+        path: That folder.
+        requested_seeds: The seeds that `run_jobs` was asked for; None if the folder was opened by its path.
+
+    Example:
+        >>> import linrl
+        >>> (folder,) = linrl.run_jobs([linrl.make_job(episodes=200)], seeds=3)
+        >>> folder.requested_seeds
+        [0, 1, 2]
+        >>> folder.regret(seed=0).shape
+        (200,)
+    """
+
     def __init__(self, path: Path | str) -> None:
-        """A damaged `run.json` raises only where it is needed, so that `request` can mend it."""
         self.path = Path(path)
+        self.requested_seeds: list[int] | None = None
         self._record: dict[str, Any] | None = None
-        self._verified: dict[str, Any] = {}
-        self._reported: set[str] = set()
+        self._warnings: set[str] = set()
+        # A damaged record raises only where it is needed, so that `request` can mend it.
         with suppress(DamagedRecord):
             self._record = read_record(self.path / "run.json")
 
@@ -68,17 +81,18 @@ class RunFolder:
             self._mend_record(record)
         if self.record["hash"] != record["hash"]:
             raise InputError(f"{self.path} holds a different run; move it away or choose another out")
-        asked = set(record["config"]["seeds"]) - set(self.config["seeds"])
-        if asked or record.keys() - self.record.keys() or not self.has_checksums:
+        self.requested_seeds = list(record["config"]["seeds"])
+        new_seeds = set(self.requested_seeds) - set(self.config["seeds"])
+        if new_seeds or record.keys() - self.record.keys() or not self.has_checksums:
             with unless_read_only(), self._editing_record() as stored:
                 if not self.has_checksums:
                     self._add_checksums()
                 stored |= {**record, **stored, "format_version": FORMAT_VERSION}
-                stored["config"]["seeds"] = sorted(asked.union(stored["config"]["seeds"]))
+                stored["config"]["seeds"] = sorted(new_seeds.union(stored["config"]["seeds"]))
 
     @property
     def record(self) -> dict[str, Any]:
-        """The content of `run.json`."""
+        """The content of `run.json`: the job's settings under "config", its hashes and library versions."""
         if self._record is None:
             self._record = read_record(self.path / "run.json")
         return self._record
@@ -100,29 +114,37 @@ class RunFolder:
         return Rows(self.episodes, self.record["config"]["record_every"])
 
     @property
-    def grid(self) -> Integers:
-        """The episodes at which `curves` has values."""
-        return self.rows.last_episode(episode_grid(self.rows.total))
-
-    @property
     def has_checksums(self) -> bool:
         return bool(self.record["format_version"] > 1)
 
     def seed_path(self, seed: int, table: str = "") -> Path:
         """The seed's own file, or its part of a side table."""
-        return self.path / _file_name(seed, table)
+        return self.path / file_name(seed, table)
 
     def regret(self, seed: int) -> Floats:
-        """The measure in every row: of every episode, unless the run set `record_every`."""
+        """Read one seed's regret in each episode.
+
+        Args:
+            seed: A finished seed.
+
+        Returns:
+            An array with a value for each episode, or a sum for each `record_every` episodes.
+        """
         self._require_finished(seed)
         return np.concatenate(list(read_values(self.seed_path(seed), self.rows, self.measure)))
 
     def side_table(
         self, name: str, seeds: Iterable[int] | None = None, text: Iterable[str] = ()
     ) -> "pd.DataFrame":
-        """The rows of all finished seeds, or of `seeds`, with a `seed` column in front.
+        """Read a table that the algorithm stored beside its regret, such as the times of its switches.
 
-        The columns in `text` stay text even if, like a name such as 007, they look like numbers.
+        Args:
+            name: The table's name, which is that of its subfolder.
+            seeds: The seeds to read; by default, all that are finished.
+            text: Columns that stay text even if, like a name such as 007, they look like numbers.
+
+        Returns:
+            The rows of all these seeds, with a `seed` column in front.
         """
         import pandas as pd
 
@@ -141,22 +163,28 @@ class RunFolder:
         return pd.concat([part for part in parts if len(part)] or parts, ignore_index=True)
 
     def finished(self) -> list[int]:
+        """List the seeds that ran to the end and whose files have not been altered since.
+
+        Returns:
+            The seeds, in increasing order.
+        """
         if self._record is None:
-            self._report(f"{self.path / 'run.json'} is damaged, so every seed counts as unfinished.")
+            self._warn(f"{self.path / 'run.json'} is damaged, so every seed counts as unfinished.")
             return []
-        return [seed for seed in self._seeds_with_files() if self.is_finished(seed)]
+        return [seed for seed in seeds_with_files(self.path) if self.is_finished(seed)]
 
     def is_finished(self, seed: int) -> bool:
         if not self.seed_path(seed).exists():
             return False
         if not self.has_checksums:
-            return seed in self._known
+            return seed in self._curves
         try:
-            checksum = self._verify(seed)
-            if seed not in self._known or self._known[seed].checksum != checksum:
-                self._remember(seed, checksum, read_curve(self.seed_path(seed), self.rows, self.measure))
+            checksum = self._checksums.verify(seed)
+            if seed not in self._curves or self._curves[seed].checksum != checksum:
+                curve = read_curve(self.seed_path(seed), self.rows, self.measure)
+                self._curves[seed] = StoredCurve(checksum, curve.cumulative, curve.last_regret)
         except DamagedFile as damage:
-            self._report_unfinished(damage)
+            self._warn(f"{damage}, so that seed counts as unfinished.")
             return False
         return True
 
@@ -167,32 +195,35 @@ class RunFolder:
             return False
         try:
             if self.has_checksums:
-                self._verify(seed, group, tables[0])
+                self._checksums.verify(seed, group, tables[0])
         except DamagedFile as damage:
-            self._report(f"{damage}, so that seed counts as having no {group}.")
+            self._warn(f"{damage}, so that seed counts as having no {group}.")
             return False
         return True
 
     def curves(self) -> Curves:
-        """Of every finished seed."""
-        return _gather(self.grid, {seed: self._known[seed] for seed in self.finished()})
+        """Read the cumulative regret of every finished seed, at up to about 1,200 of the episodes.
+
+        Returns:
+            Curves with `episodes`, `seeds`, `cumulative` [seeds, episodes], and for each seed its `final`
+            regret and whether it is `flat`: without regret in the last third of the run.
+        """
+        return gather(self.rows, self._finished_curves())
 
     def add_seed(self, seed: int, draft: Path, curve: Curve, tables: Tables) -> None:
         """The seed's own file moves last, so a finished seed has all its tables."""
-        drafts = _draft_tables(draft.parent, seed, tables) | {_file_name(seed): draft}
+        drafts = _draft_tables(draft.parent, seed, tables) | {file_name(seed): draft}
         # Another run may have stored this seed as part of another block.
         with _locked(self.path):
             if not self.is_finished(seed):
-                checksums = self._checksums(seed)
-                listed = checksums.store(drafts)
-                self._verified[checksums.listing] = self._stamps(listed)
-                self._remember(seed, listed[_file_name(seed)], curve)
+                checksum = self._checksums.store(seed, drafts)[file_name(seed)]
+                self._curves[seed] = StoredCurve(checksum, curve.cumulative, curve.last_regret)
 
     def add_tables(self, seed: int, group: str, tables: Tables) -> None:
         """Store tables about a finished seed as `<group>/<name>/seed_<n>.csv`."""
         with _locked(self.path):
             named = {f"{group}/{name}": columns for name, columns in tables.items()}
-            self._checksums(seed, group).store(_draft_tables(self.path / ".partial", seed, named))
+            self._checksums.store(seed, _draft_tables(self.path / ".partial", seed, named), group)
 
     def add_time(self, seconds: float, episodes: int) -> None:
         with self._editing_record() as stored:
@@ -202,13 +233,8 @@ class RunFolder:
     def summarize(self) -> None:
         """Bring `summary.csv` and the cache of curves up to date with the seed files."""
         with unless_read_only(), _locked(self.path):
-            curves = self.curves()
-            if not len(curves.seeds) or not self.has_checksums:
-                return
-            write_statistics(self.path / "summary.csv", curves)
-            with replacing(self.path / ".curves.npz") as file:
-                checksums = np.array([self._known[seed].checksum for seed in curves.seeds], bytes)
-                np.savez(file, checksums=checksums, **vars(curves))
+            if self.has_checksums and (curves := self._finished_curves()):
+                write_summary_and_cache(self.path, self.rows, curves)
 
     @contextmanager
     def _editing_record(self) -> Iterator[dict[str, Any]]:
@@ -227,80 +253,32 @@ class RunFolder:
                 write_json(self.path / "run.json", record)
 
     def _add_checksums(self) -> None:
-        """Raise a folder of format 1, before a run adds to it."""
+        """Bring a folder of format 1 to today's format, before a run adds to it."""
         for seed in self.finished():
-            paths = [self.seed_path(seed), *self.path.glob(_file_name(seed, "*"))]
-            self._checksums(seed).write({path.relative_to(self.path).as_posix(): path for path in paths})
-
-    def _seeds_with_files(self) -> list[int]:
-        names = (re.fullmatch(r"seed_(0|[1-9][0-9]*)\.csv", path.name) for path in self.path.iterdir())
-        return sorted(int(name[1]) for name in names if name)
-
-    def _checksums(self, seed: int, group: str = "") -> Checksums:
-        return Checksums(self.path, self.record["hash"], Path("checksums", group, f"{seed}.json").as_posix())
-
-    def _verify(self, seed: int, group: str = "", table: str = "") -> str:
-        """Check all of the group's files, and return the checksum of the seed's own, or of `table`."""
-        checksums, name = self._checksums(seed, group), _file_name(seed, table)
-        listed = checksums.read(name)
-        stamps = self._stamps(listed)
-        if self._verified.get(checksums.listing) != stamps:
-            checksums.verify(listed)
-            self._verified[checksums.listing] = stamps
-        return listed[name]
-
-    def _stamps(self, listed: Mapping[str, str]) -> list[tuple[Any, ...]]:
-        """They spare this object a second pass over unchanged files. No program can set a ctime back."""
-        stamps = []
-        for name, checksum in listed.items():
-            with suppress(FileNotFoundError):
-                status = (self.path / name).stat()
-                stamps.append((checksum, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
-        return stamps
+            paths = [self.seed_path(seed), *self.path.glob(file_name(seed, "*"))]
+            self._checksums.write(seed, {path.relative_to(self.path).as_posix(): path for path in paths})
 
     def _require_finished(self, seed: int) -> None:
         if not self.is_finished(seed):
             raise InputError(f"seed {seed} is not finished in {self.path}; repeat its run")
 
-    def _remember(self, seed: int, checksum: str, curve: Curve) -> None:
-        self._known[seed] = _Known(checksum, curve.cumulative, curve.last_regret)
+    def _finished_curves(self) -> dict[int, StoredCurve]:
+        return {seed: self._curves[seed] for seed in self.finished()}
 
-    def _report_unfinished(self, damage: object) -> None:
-        self._report(f"{damage}, so that seed counts as unfinished.")
-
-    def _report(self, message: str) -> None:
-        if message not in self._reported:
-            self._reported.add(message)
+    def _warn(self, message: str) -> None:
+        if message not in self._warnings:
+            self._warnings.add(message)
             _log.warning("%s", message)
 
     @cached_property
-    def _known(self) -> dict[int, _Known]:
-        if not self.has_checksums:
-            return self._read_format_1()
-        with suppress(*UNREADABLE_ARCHIVE):
-            with (self.path / ".curves.npz").open("rb") as file, np.load(file) as cache:
-                stored = dict(cache)
-            if np.array_equal(stored["episodes"], self.grid):
-                checksums, last_regret = stored["checksums"].astype(str), stored["last_regret"].tolist()
-                known = map(_Known, checksums.tolist(), stored["cumulative"], last_regret)
-                return dict(zip(stored["seeds"].tolist(), known, strict=True))
-        return {}
+    def _checksums(self) -> Checksums:
+        return Checksums(self.path, self.record["hash"])
 
-    def _read_format_1(self) -> dict[int, _Known]:
-        """The seeds that `run.json` lists and `summary.csv` does not contradict."""
-        known, asked = {}, set(self.config["seeds"])
-        for seed in self._seeds_with_files():
-            try:
-                if seed not in asked:
-                    raise DamagedFile(f"{self.seed_path(seed)} is not of a seed that run.json lists")
-                curve = read_curve(self.seed_path(seed), self.rows, self.measure)
-                known[seed] = _Known("", curve.cumulative, curve.last_regret)
-            except DamagedFile as damage:
-                self._report_unfinished(damage)
-        if contradicted := contradicted_seeds(self.path / "summary.csv", _gather(self.grid, known)):
-            names = ", ".join(map(_file_name, contradicted))
-            self._report(f"{self.path / 'summary.csv'} shows an edit among {names}, which are not counted.")
-        return {seed: known[seed] for seed in sorted(known.keys() - contradicted)}
+    @cached_property
+    def _curves(self) -> dict[int, StoredCurve]:
+        if self.has_checksums:
+            return read_cache(self.path, self.rows)
+        return format_1.read_seeds(self.path, set(self.config["seeds"]), self.rows, self.measure, self._warn)
 
 
 def _locked(folder: Path) -> FileLock:
@@ -308,20 +286,10 @@ def _locked(folder: Path) -> FileLock:
     return FileLock(folder / ".lock", poll_interval=0.002)
 
 
-def _file_name(seed: int, table: str = "") -> str:
-    return f"{table}/seed_{seed}.csv" if table else f"seed_{seed}.csv"
-
-
 def _draft_tables(folder: Path, seed: int, tables: Tables) -> dict[str, Path]:
     drafts = {}
     for number, (name, columns) in enumerate(tables.items()):
-        drafts[_file_name(seed, name)] = draft = folder / f"{seed}.table{number}"
+        drafts[file_name(seed, name)] = draft = folder / f"{seed}.table{number}"
         with replacing(draft) as file:
             append_columns(file, columns)
     return drafts
-
-
-def _gather(grid: Integers, known: Mapping[int, _Known]) -> Curves:
-    cumulative = np.array([curve.cumulative for curve in known.values()]).reshape(-1, len(grid))
-    last_regret = np.array([curve.last_regret for curve in known.values()], np.int64)
-    return Curves(grid, np.array(list(known), np.int64), cumulative, last_regret)

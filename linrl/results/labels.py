@@ -50,13 +50,13 @@ def labels(
     )
     drafts = [_draft(record, own, varying) for record, own in zip(records, settings, strict=True)]
     # What has no short form (arrays, code, long lists) is told apart by its hash.
-    variants = [_variant(record) for record in records]
+    hashes = [_hashes(record) for record in records]
     varying_hashes = _varying(
-        (draft, *item) for draft, variant in zip(drafts, variants, strict=True) for item in variant.items()
+        (draft, *item) for draft, own in zip(drafts, hashes, strict=True) for item in own.items()
     )
     result = []
-    for draft, variant in zip(drafts, variants, strict=True):
-        marks = [f"{key} {value[:6]}" for key, value in variant.items() if (draft, key) in varying_hashes]
+    for draft, own in zip(drafts, hashes, strict=True):
+        marks = [f"{key} {value[:6]}" for key, value in own.items() if (draft, key) in varying_hashes]
         result.append(Label((*draft.parts, f" [{', '.join(marks)}]")) if marks else draft)
     return result
 
@@ -72,7 +72,7 @@ def _owner(settings: dict[str, Any], key: str) -> str | None:
     return settings.get(f"{group}.name") if name not in ("", "name") else None
 
 
-def _variant(record: Mapping[str, Any]) -> dict[str, str]:
+def _hashes(record: Mapping[str, Any]) -> dict[str, str]:
     config = record["config"]
     unlisted = {key: value for key, value in config["algo"].items() if isinstance(value, list | dict)}
     return {
@@ -103,7 +103,7 @@ def _flattened(config: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[st
 
 
 def with_any_c_beta(record: Mapping[str, Any]) -> dict[str, Any]:
-    """For the label of a run that is yet to be tuned, or of a whole sweep."""
+    """The record without its c_beta, to label a run that is yet to be tuned, or a whole sweep."""
     return {**record, "config": {**record["config"], "c_beta": None}}
 
 
@@ -115,12 +115,7 @@ def _draft(record: Mapping[str, Any], own: dict[str, Any], varying: set[tuple[An
         parts.append(" (tuned variant)")
     if algorithm["knows_rewards"]:
         parts.append(" (given rewards)")
-    if names := record["config"]["reps"]:
-        shown = names if len(names) <= MAX_LISTED else [names[0], "…", names[-1]]
-        listed = [part for name in shown for part in (", ", representation_name(name))][1:]
-        parts += [" ", *listed] if len(names) == 1 else [" {", *listed, "}"]
-        if len(names) > MAX_LISTED:
-            parts.append(f" ({len(names)})")
+    parts += _representation_list(record["config"]["reps"])
     for key, value in own.items():
         is_unusual = key.removeprefix("algo.") in algorithm["changed"] and (None, key) in varying
         differs = is_unusual or (_owner(own, key), key) in varying
@@ -129,3 +124,14 @@ def _draft(record: Mapping[str, Any], own: dict[str, Any], varying: set[tuple[An
             name = _SYMBOLS.get(key, key.split(".")[-1])
             parts += [", ", text] if key == "env.name" else [", ", name, f" = {text}"]
     return Label(tuple(parts))
+
+
+def _representation_list(names: Sequence[str]) -> list[str | Maths]:
+    if len(names) <= 1:
+        return [" ", representation_name(names[0])] if names else []
+    is_long = len(names) > MAX_LISTED
+    first, *others = [names[0], "…", names[-1]] if is_long else names
+    parts = [" {", representation_name(first)]
+    for name in others:
+        parts += [", ", representation_name(name)]
+    return [*parts, f"}} ({len(names)})" if is_long else "}"]

@@ -20,7 +20,7 @@ class Rows(NamedTuple):
         return -(-self.episodes // self.every)
 
     def last_episode(self, row: Any) -> Any:
-        """Of each `row`, counted from 1."""
+        """The last episode of a row, or of an array of rows. Both count from 1."""
         return np.minimum(row * self.every, self.episodes)
 
 
@@ -48,7 +48,9 @@ class RowSums:
         self.done += episodes
         if every == 1:
             return columns
-        finished = (offset + episodes + (every - 1) * (self.done == self.rows.episodes)) // every
+        finished, left_over = divmod(offset + episodes, every)
+        if left_over and self.done == self.rows.episodes:
+            finished += 1
         row_of = np.concatenate([[0], (offset + np.arange(episodes)) // every])
         result = {}
         for name, values in columns.items():

@@ -1,5 +1,6 @@
 """`seed_<n>.csv`: the column `episode`, that of the run's measure, and any of the algorithm's own."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -14,6 +15,16 @@ from linrl.results.rows import Rows
 
 class DamagedFile(Exception):
     """The file is not the one that a run wrote."""
+
+
+def file_name(seed: int, table: str = "") -> str:
+    """The seed's own file, or its part of a side table, as a path within the run's folder."""
+    return f"{table}/seed_{seed}.csv" if table else f"seed_{seed}.csv"
+
+
+def seeds_with_files(folder: Path) -> list[int]:
+    names = (re.fullmatch(r"seed_(0|[1-9][0-9]*)\.csv", path.name) for path in folder.iterdir())
+    return sorted(int(name[1]) for name in names if name)
 
 
 def read_values(path: Path, rows: Rows, measure: Measure, expected: int | None = None) -> Iterator[Floats]:

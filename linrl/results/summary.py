@@ -1,47 +1,39 @@
-"""`summary.csv`: statistics across seeds. In format 1 it is the only witness of the seed files."""
+"""The two files that are derived from a run's seed files: `summary.csv` and a cache of their curves."""
 
+from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from linrl.base.files import replacing
-from linrl.results.csv_text import append_columns, parse_columns
-from linrl.results.curves import QUANTILES, Curves, standard_deviation
+from linrl.base.arrays import Floats
+from linrl.base.files import UNREADABLE_ARCHIVE, replacing
+from linrl.results.csv_text import append_columns
+from linrl.results.curves import QUANTILES, Curves, episode_grid, standard_deviation
+from linrl.results.rows import Rows
 
+_CACHE = ".curves.npz"
 _LEVELS = {"min": 0, "q10": QUANTILES[0], "median": 0.5, "q90": QUANTILES[1], "max": 1}
-_ROUNDING = 1e-9
 
 
-def write_statistics(path: Path, curves: Curves) -> None:
-    with replacing(path) as file:
-        append_columns(file, _statistics(curves), blank_nan=True)
+class StoredCurve(NamedTuple):
+    """The curve of the seed file that has this checksum."""
+
+    checksum: str
+    cumulative: Floats
+    last_regret: int
 
 
-def contradicted_seeds(path: Path, curves: Curves) -> list[int]:
-    """The seeds outside the stored range, or all if the statistics differ and none stands out."""
-    try:
-        stored = parse_columns(
-            path.read_bytes(), dict.fromkeys(["episode", "mean", "seeds", *_LEVELS], float)
-        )
-    except (FileNotFoundError, ValueError):
-        return []
-    # A run that was killed leaves seeds that its summary does not cover.
-    if (
-        not np.array_equal(stored["episode"], curves.episodes)
-        or not 0 < len(curves.seeds) <= stored["seeds"][0]
-    ):
-        return []
-    low, high = stored["min"] * (1 - _ROUNDING), stored["max"] * (1 + _ROUNDING)
-    outside = ((curves.cumulative < low) | (curves.cumulative > high)).any(axis=1)
-    if outside.any() or len(curves.seeds) < stored["seeds"][0]:
-        return list(curves.seeds[outside].tolist())
-    found = _statistics(curves)
-    agrees = all(np.allclose(found[name], stored[name], rtol=_ROUNDING, atol=0) for name in stored)
-    return [] if agrees else list(curves.seeds.tolist())
+def gather(rows: Rows, by_seed: Mapping[int, StoredCurve]) -> Curves:
+    episodes = rows.last_episode(episode_grid(rows.total))
+    cumulative = np.array([curve.cumulative for curve in by_seed.values()]).reshape(-1, len(episodes))
+    last_regret = np.array([curve.last_regret for curve in by_seed.values()], np.int64)
+    return Curves(episodes, np.array(list(by_seed), np.int64), cumulative, last_regret)
 
 
-def _statistics(curves: Curves) -> dict[str, Any]:
+def statistics(curves: Curves) -> dict[str, Any]:
+    """The columns of `summary.csv`."""
     mean, low, high = curves.band("ci")
     quantiles = np.quantile(curves.cumulative, list(_LEVELS.values()), axis=0)
     return {
@@ -53,3 +45,22 @@ def _statistics(curves: Curves) -> dict[str, Any]:
         **dict(zip(_LEVELS, quantiles, strict=True)),
         "seeds": np.full(len(mean), len(curves.seeds)),
     }
+
+
+def write_summary_and_cache(folder: Path, rows: Rows, by_seed: Mapping[int, StoredCurve]) -> None:
+    curves = gather(rows, by_seed)
+    with replacing(folder / "summary.csv") as file:
+        append_columns(file, statistics(curves), blank_nan=True)
+    checksums = np.array([curve.checksum for curve in by_seed.values()], bytes)
+    with replacing(folder / _CACHE) as file:
+        np.savez(file, checksums=checksums, **vars(curves))
+
+
+def read_cache(folder: Path, rows: Rows) -> dict[int, StoredCurve]:
+    """The curves by seed; none if the cache is missing, damaged or on another grid of episodes."""
+    with suppress(*UNREADABLE_ARCHIVE), (folder / _CACHE).open("rb") as file, np.load(file) as cache:
+        if np.array_equal(cache["episodes"], rows.last_episode(episode_grid(rows.total))):
+            checksums = cache["checksums"].astype(str).tolist()
+            curves = map(StoredCurve, checksums, cache["cumulative"], cache["last_regret"].tolist())
+            return dict(zip(cache["seeds"].tolist(), curves, strict=True))
+    return {}

@@ -1,4 +1,4 @@
-"""The summary of runs, and tables as text, CSV and LaTeX."""
+"""The summary of runs: a row for each, with its final regret across seeds."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -7,33 +7,59 @@ from typing import TYPE_CHECKING
 from linrl.base.files import write_text
 from linrl.base.text import Label, TextTable, as_latex, plus_minus, share, write_csv
 from linrl.results.curves import confidence_interval, standard_deviation
-from linrl.results.selection import Result, common_measure
+from linrl.results.selection import Result, Runs, as_results, common_measure
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
-def summary_table(results: Sequence[Result]) -> "pd.DataFrame":
-    """One row for each run: its curves' final values across seeds, and the share of flat seeds."""
+def summary_table(results: Runs) -> "pd.DataFrame":
+    """Tabulate each run's cumulative regret at its last episode, across seeds.
+
+    Args:
+        results: What `run_jobs` or `load_runs` returned, a path, or a list of these.
+
+    Returns:
+        A row for each run. `mean` and `sd` are those of the seeds' final regret, and `ci_low` to `ci_high`
+        is a 95% confidence interval for the mean. `flat_share` is the share of seeds with no regret in the
+        last third of the run. The other columns say which run it is.
+
+    Example:
+        >>> import linrl
+        >>> folders = linrl.run_jobs([linrl.make_job(episodes=200)], seeds=3)
+        >>> linrl.summary_table(folders)["seeds"].tolist()
+        [3]
+    """
     import pandas as pd
 
-    rows = []
-    for result in results:
-        config, curves = result.folder.config, result.curves
-        mean, low, high = map(float, confidence_interval(curves.final))
-        rows.append(
-            {"label": result.label.render(), "env": config["env"]["name"], "algo": config["algo"]["name"]}
-            | {"reps": " ".join(config["reps"]), "c_beta": config["c_beta"], "episodes": config["episodes"]}
-            | {"seeds": len(curves.seeds), "seeds_wanted": result.wanted, "mean": mean}
-            | {"sd": float(standard_deviation(curves.final)), "ci_low": low, "ci_high": high}
-            | {"flat_share": curves.flat.mean(), "folder": str(result.folder.path)}
-            | {"run": (result.description or result.label).render(), "measure": result.folder.measure.title}
-        )
-    return pd.DataFrame(rows)
+    return pd.DataFrame(map(_summary_record, as_results(results)))
+
+
+def _summary_record(result: Result) -> dict[str, object]:
+    config, curves = result.folder.config, result.curves
+    mean, low, high = map(float, confidence_interval(curves.final))
+    return {
+        "label": result.label.render(),
+        "env": config["env"]["name"],
+        "algo": config["algo"]["name"],
+        "reps": " ".join(config["reps"]),
+        "c_beta": config["c_beta"],
+        "episodes": config["episodes"],
+        "seeds": len(curves.seeds),
+        "seeds_wanted": result.wanted,
+        "mean": mean,
+        "sd": float(standard_deviation(curves.final)),
+        "ci_low": low,
+        "ci_high": high,
+        "flat_share": curves.flat.mean(),
+        "folder": str(result.folder.path),
+        "run": (result.description or result.label).render(),
+        "measure": result.folder.measure.title,
+    }
 
 
 def summary_rows(results: Sequence[Result], described: bool = True) -> TextTable:
-    """If `described`, a label of the user's has beside it the run that it names."""
+    """The summary for people to read. If `described`, a user's label is followed by the run it names."""
     rows, measure = [], common_measure(results)
     for result in results:
         curves, count = result.curves, len(result.curves.seeds)
@@ -49,7 +75,7 @@ def summary_rows(results: Sequence[Result], described: bool = True) -> TextTable
 
 
 def write_summary(results: Sequence[Result], stem: Path) -> list[Path]:
-    """`stem`.csv and `stem`.tex."""
+    """Write the summary as `stem`.csv and `stem`.tex."""
     csv, tex = (stem.with_name(f"{stem.name}.{suffix}") for suffix in ("csv", "tex"))
     write_csv(csv, summary_table(results))
     write_text(tex, as_latex(summary_rows(results, described=False)))

@@ -1,3 +1,4 @@
+import pydoc
 import subprocess
 import sys
 
@@ -6,8 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import linrl.deep
 from linrl.base.errors import InputError
 from linrl.deep import check_features
+from tests.own_files import python
 
 
 def of_rank(rank, dimension, steps, seed=0):
@@ -52,7 +55,7 @@ def test_float32_features_are_summed_in_float64():
 
 def test_the_tolerance_is_relative_to_the_largest_eigenvalue():
     rows = np.diag([1e3, 1, 1e-3])
-    assert [check_features(rows, [3], tolerance=each).rank for each in (1e-5, None, 1e-13)] == [1, 2, 3]
+    assert [check_features(rows, [3], tolerance=value).rank for value in (1e-5, None, 1e-13)] == [1, 2, 3]
 
 
 @given(st.lists(st.integers(1, 5), min_size=1, max_size=6))
@@ -109,3 +112,12 @@ assert main(["out={tmp_path.as_posix()}"]) == 1
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
     assert "yes" in done.stdout
     assert '"deep" extra' in done.stderr
+
+
+def test_the_public_names_are_listed_without_importing_their_libraries(tmp_path):
+    code = "import sys, linrl.deep; print(*dir(linrl.deep), 'torch' in sys.modules)"
+    *names, has_torch = python(code, tmp_path).split()
+    assert {"FeatureCheck", "check_features", "plot_spectra"} <= set(names) <= set(linrl.deep.__all__)
+    assert has_torch == "False"
+    assert sorted(linrl.deep.__all__) == sorted(linrl.deep._HOMES)
+    assert "episode_lengths: The number of steps" in pydoc.render_doc(linrl.deep, renderer=pydoc.plaintext)

@@ -72,7 +72,7 @@ def test_values_are_linear_in_the_features(algorithm, tmp_path):
     np.testing.assert_allclose(design @ np.linalg.lstsq(design, values)[0], values, atol=1e-6)
 
     model.save(tmp_path / "model.zip")
-    saved, live = (deep.check_model(each, env, steps=200) for each in (tmp_path / "model.zip", model))
+    saved, live = (deep.check_model(given, env, steps=200) for given in (tmp_path / "model.zip", model))
     np.testing.assert_array_equal(saved.covariance, live.covariance)
 
 

@@ -46,6 +46,8 @@ class Standing:
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
+    """The outcome of `compare_algorithms`."""
+
     standings: list[Standing]
     """In the order given. The first is the reference for differences."""
     folder: Path
@@ -53,7 +55,7 @@ class Comparison:
 
     @property
     def results(self) -> list[Result]:
-        return [each.result for each in self.standings]
+        return [standing.result for standing in self.standings]
 
 
 def compare_algorithms(
@@ -69,7 +71,39 @@ def compare_algorithms(
     out: Path | str = "outputs",
     progress: bool = False,
 ) -> Comparison:
-    """The arguments are the keys of `linrl compare`, or objects in their place."""
+    """Compare algorithms fairly: tune each one's c_beta on some seeds, then run them all on other seeds.
+
+    c_beta scales how much an algorithm explores. Every algorithm gets the same values to choose from.
+
+    Args:
+        algos: A list of algorithms. An entry is a name, a Python file, an algorithm from `load_algorithm`, or
+            a dict with settings, such as {"algo": "lsvi_ucb", "reps": "phi2"}. An entry that gives its own
+            "c_beta" is not tuned. Differences are measured from the first.
+        env: An environment's name or file, an `Environment` or an `MDP`.
+        reps: The representations; by default, the environment's own. If they are given, an algorithm that
+            takes only one enters once for each.
+        episodes: The number of episodes in each run.
+        grid: The values of c_beta to try. By default, …, 0.1, 0.2, 0.5, 1, … around the environment's own.
+        tuning_seeds: A count, meaning seeds from 1,000,000 on, or a list.
+        criterion: Choose the c_beta with the least "mean" final regret, or with the least on its "worst"
+            seed.
+        seeds: The seeds to report: a count n, meaning 0 to n − 1, or a list. None may be a tuning seed.
+        n_jobs: The number of cores to use, or -1 for all.
+        out: The folder under which runs are stored. Those already there are reused.
+        progress: Whether to show a progress bar.
+
+    Returns:
+        The comparison, for `comparison_table`, `paired_differences` and `write_report`. Its `results` can go
+        to `plot_regret`.
+
+    Example:
+        >>> import linrl
+        >>> comparison = linrl.compare_algorithms(
+        ...     ["lsvi_ucb", "uniform"], episodes=200, grid=[0.1, 1], tuning_seeds=4, seeds=4
+        ... )
+        >>> linrl.comparison_table(comparison)["tuned"].tolist()
+        [True, False]
+    """
     environment, root = load_environment(env), Path(out).expanduser() / "comparisons"
     entrants = make_entrants(environment, algos, reps, episodes)
     seeds, trial_seeds = seed_list(seeds), tuning.tuning_seeds(tuning_seeds)

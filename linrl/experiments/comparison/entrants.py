@@ -33,7 +33,7 @@ def make_entrants(environment: Environment, algos: Any, reps: Any, episodes: int
     if not 1 <= len(jobs) <= MAX_ENTRANTS:
         raise InputError(f"algos gives {len(jobs)} algorithms; a comparison takes from 1 to {MAX_ENTRANTS}")
     entrants = [Entrant(*entry, name) for entry, name in zip(jobs, _names(jobs), strict=True)]
-    keys = [(each.name, None if each.is_tuned else each.job.c_beta) for each in entrants]
+    keys = [(name, None if is_tuned else job.c_beta) for job, is_tuned, name in entrants]
     for entrant, key in zip(entrants, keys, strict=True):
         if keys.count(key) > 1:
             raise InputError(f"algos lists {entrant.name.render()} more than once")
@@ -54,7 +54,7 @@ def _jobs(environment: Environment, entry: Any, reps: Any, episodes: int) -> lis
 
 
 def _names(jobs: Sequence[tuple[Job, bool]]) -> list[Label]:
-    """Each shows the settings that differ from its algorithm's defaults, or between its entries."""
+    """A name shows the settings that differ from its algorithm's defaults, or between its entries."""
     records = [with_any_c_beta(describe(job)) if is_tuned else describe(job) for job, is_tuned in jobs]
     names = []
     for (job, _), record in zip(jobs, records, strict=True):

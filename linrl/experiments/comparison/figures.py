@@ -1,4 +1,4 @@
-"""Single seeds, which a mean hides: at each value of the grid, and at the end of the reported runs."""
+"""The final regret of single seeds, which a mean hides: in the tuning, and in the reported runs."""
 
 import math
 import textwrap
@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
 from linrl.base.arrays import Flags, Floats
 from linrl.base.text import Label
 from linrl.experiments.comparison.tuning import Tuning
 from linrl.figures.regret import axis_title
-from linrl.figures.style import COLOURS, PAGE_WIDTH, legend_below, new_figure, paper_style
+from linrl.figures.style import COLOURS, PAGE_WIDTH, legend_below, new_figure, new_panels, paper_style
 from linrl.results.selection import Result, common_measure
 
 SEED_KINDS = ["Seed without regret in the last third", "Seed with regret in the last third"]
@@ -26,7 +27,7 @@ def plot_final_regret(results: Sequence[Result]) -> Axes:
     axes = figure.add_subplot(xlabel=axis_title(f"final {common_measure(results).title}"))
     for row, result in enumerate(results):
         final = result.curves.final
-        seeds = _seeds(axes, final, row + np.linspace(-0.3, 0.3, len(final)), ~result.curves.flat)
+        seeds = _seeds(axes, final, row + np.linspace(-0.3, 0.3, len(final)), result.curves.flat)
         (mean,) = axes.plot(final.mean(), row, "k|", markersize=15, markeredgewidth=1.3)
     axes.set_yticks(range(len(results)), [result.label.render("mathtext") for result in results])
     axes.set_ylim(len(results) - 0.5, -0.5)
@@ -39,31 +40,26 @@ def plot_final_regret(results: Sequence[Result]) -> Axes:
 def plot_tuning(tunings: Sequence[tuple[Label, Tuning]]) -> Figure:
     """A panel for each algorithm, with a mark for each tuning seed at each value of the grid."""
     columns = 2 if len(tunings) == 4 else min(len(tunings), 3)
-    rows = math.ceil(len(tunings) / columns)
-    figure = new_figure(PAGE_WIDTH, 1.8 * rows + 0.3)
+    figure, panels = new_panels(
+        len(tunings), columns, PAGE_WIDTH, r"$c_\beta$", "Final cumulative regret", 1.8
+    )
     everything = np.concatenate([tuned.final.ravel() for _, tuned in tunings])
-    for panel, (name, tuned) in enumerate(tunings):
-        axes = figure.add_subplot(
-            rows, columns, panel + 1, xscale="log", title=_wrapped(name, 105 // columns)
-        )
+    for axes, (name, tuned) in zip(panels, tunings, strict=True):
+        axes.set(xscale="log", title=_wrapped(name, 105 // columns))
         places = tuned.grid[:, None] * np.geomspace(0.88, 1 / 0.88, len(tuned.seeds))
-        seeds = _seeds(axes, places, tuned.final, tuned.is_late)
+        seeds = _seeds(axes, places, tuned.final, ~tuned.is_late)
         (mean,) = axes.plot(tuned.grid, tuned.final.mean(axis=1), "k.-", markersize=3)
         chosen = axes.axvline(tuned.c_beta, color="0.4", linestyle="--", linewidth=0.8, zorder=1)
         _regret_axis(axes, "y", everything)
-        if panel >= len(tunings) - columns:
-            axes.set_xlabel(r"$c_\beta$")
-        if panel % columns == 0:
-            axes.set_ylabel("Final cumulative regret")
     legend_below(figure, [*seeds, mean, chosen], [*SEED_KINDS, "Mean", "Chosen"])
     return figure
 
 
-def _seeds(axes: Axes, x: Floats, y: Floats, is_late: Flags) -> list[Any]:
+def _seeds(axes: Axes, x: Floats, y: Floats, flat: Flags) -> list[Line2D]:
     look: Any = {"linestyle": "none", "markersize": 2.5, "markeredgewidth": 0.5, "fillstyle": "none"}
     return [
-        axes.plot(x[shown], y[shown], marker=marker, color=colour, **look)[0]
-        for shown, marker, colour in zip((~is_late, is_late), "ox", COLOURS, strict=False)
+        *axes.plot(x[flat], y[flat], marker="o", color=COLOURS[0], **look),
+        *axes.plot(x[~flat], y[~flat], marker="x", color=COLOURS[1], **look),
     ]
 
 
@@ -81,5 +77,5 @@ def _regret_axis(axes: Axes, which: str, values: Floats) -> None:
 
 
 def _wrapped(name: Label, width: int) -> str:
-    """Broken at spaces, of which a label's mathematics has none."""
+    """Lines break only at spaces, so never inside a label's mathematics."""
     return textwrap.fill(name.render("mathtext"), width, break_long_words=False, break_on_hyphens=False)

@@ -14,6 +14,7 @@ from linrl.base.files import write_text
 from linrl.base.text import Label, Maths, TextTable, as_latex, as_text, escape, plus_minus, share, write_csv
 from linrl.experiments.comparison.contest import C_BETA, OUTLIER_FACTOR, Comparison, Standing
 from linrl.experiments.comparison.figures import plot_final_regret, plot_tuning
+from linrl.experiments.comparison.tuning import Tuning
 from linrl.figures.regret import plot_regret
 from linrl.figures.style import save_figure
 from linrl.results.curves import confidence_interval
@@ -23,42 +24,60 @@ EDGE_MARK = Maths("†", r"^\dagger")
 
 
 def comparison_table(comparison: Comparison) -> pd.DataFrame:
-    """`summary_table`, with the tuning and the spread across seeds."""
-    standings = comparison.standings
-    return summary_table(comparison.results).assign(
-        tuned=[each.tuning is not None for each in standings],
-        grid_edge=[(each.tuning.edge or "") if each.tuning else "" for each in standings],
-        median=[np.median(each.result.curves.final) for each in standings],
-        worst=[each.result.curves.final.max() for each in standings],
-        late_share=[(~each.result.curves.flat).mean() for each in standings],
-        outliers=[each.outliers.sum() for each in standings],
-    )
+    """Tabulate how each algorithm of a comparison did.
+
+    Args:
+        comparison: What `compare_algorithms` returned.
+
+    Returns:
+        The columns of `summary_table`, and these: whether c_beta was `tuned`; `grid_edge`, "lowest" or
+        "highest" if the choice lies at an end of the grid; the `median` and `worst` final regret of a seed;
+        `late_share`, the share of seeds that are not flat; and how many of those are `outliers`, with over
+        5 times the median regret.
+    """
+    rows = [
+        {
+            "tuned": standing.tuning is not None,
+            "grid_edge": (standing.tuning and standing.tuning.edge) or "",
+            "median": np.median(standing.result.curves.final),
+            "worst": standing.result.curves.final.max(),
+            "late_share": (~standing.result.curves.flat).mean(),
+            "outliers": standing.outliers.sum(),
+        }
+        for standing in comparison.standings
+    ]
+    return summary_table(comparison.results).join(pd.DataFrame(rows))
 
 
 def paired_differences(comparison: Comparison) -> pd.DataFrame:
-    """For each two algorithms, the final regret of `label` less that of `reference`, seed by seed."""
+    """Compare every two algorithms seed by seed, which cancels the luck that they share.
+
+    Args:
+        comparison: What `compare_algorithms` returned.
+
+    Returns:
+        A row for each pair. `mean` is the final regret of `label` less that of `reference`, so it is
+        negative if `label` did better. `ci_low` to `ci_high` is its 95% confidence interval. `lower_share`
+        and `higher_share` are the shares of seeds on which `label` had less and more regret.
+    """
     rows = []
     for reference, other in combinations(comparison.results, 2):
         differences = other.curves.final - reference.curves.final
-        interval, shares = (
-            confidence_interval(differences),
-            [(differences < 0).mean(), (differences > 0).mean()],
+        shares = (differences < 0).mean(), (differences > 0).mean()
+        rows.append(
+            [other.label.render(), reference.label.render(), *confidence_interval(differences), *shares]
         )
-        rows.append([other.label.render(), reference.label.render(), *interval, *shares])
-    return pd.DataFrame(
-        rows, columns=["label", "reference", "mean", "ci_low", "ci_high", "lower_share", "higher_share"]
-    )
+    columns = ["label", "reference", "mean", "ci_low", "ci_high", "lower_share", "higher_share"]
+    return pd.DataFrame(rows, columns=columns)
 
 
 def tuning_table(comparison: Comparison) -> pd.DataFrame:
     """One row for each tuned algorithm, value of the grid and tuning seed."""
-    rows = [
-        [each.name.render(), tuned.grid[n], tuned.seeds[seed], final, tuned.is_late[n, seed], n == chosen]
-        for each in comparison.standings
-        if (tuned := each.tuning)
-        for chosen in [tuned.index]
-        for (n, seed), final in np.ndenumerate(tuned.final)
-    ]
+    rows = []
+    for name, tuned in _tunings(comparison):
+        label, chosen = name.render(), tuned.index
+        for (n, seed), final in np.ndenumerate(tuned.final):
+            rows.append([label, tuned.grid[n], tuned.seeds[seed], final, tuned.is_late[n, seed], n == chosen])
     return pd.DataFrame(rows, columns=["label", "c_beta", "seed", "final", "is_late", "is_chosen"])
 
 
@@ -73,7 +92,15 @@ def report_latex(comparison: Comparison) -> str:
 
 
 def write_report(comparison: Comparison, folder: Path | str | None = None) -> Path:
-    """The text, tables and figures. Returns the folder, which by default is the comparison's own."""
+    """Write a comparison as `linrl compare` does: as text, as CSV and LaTeX tables, and as figures.
+
+    Args:
+        comparison: What `compare_algorithms` returned.
+        folder: Where to write. By default, a folder under `comparisons` in the comparison's `out`.
+
+    Returns:
+        That folder. Start with its `report.txt`.
+    """
     folder = Path(folder or comparison.folder)
     write_text(folder / "report.txt", report_text(comparison))
     write_text(folder / "table.tex", report_latex(comparison))
@@ -85,24 +112,27 @@ def write_report(comparison: Comparison, folder: Path | str | None = None) -> Pa
     # One learner with linear regret flattens all the others on linear axes.
     if any(result.curves.final.any() for result in results):
         drawings["regret_log"] = plot_regret(results, logx=True, logy=True)
-    if tunings := [(each.name, each.tuning) for each in comparison.standings if each.tuning]:
+    if tunings := _tunings(comparison):
         drawings["tuning"] = plot_tuning(tunings)
     for name, drawing in drawings.items():
         save_figure(drawing, folder / name, ("pdf", "png"))
     return folder
 
 
+def _tunings(comparison: Comparison) -> list[tuple[Label, Tuning]]:
+    return [(standing.name, standing.tuning) for standing in comparison.standings if standing.tuning]
+
+
 def _rows(comparison: Comparison) -> TextTable:
     reference, rows = comparison.standings[0], []
     for standing in comparison.standings:
         curves = standing.result.curves
+        differences = curves.final - reference.result.curves.final
         row: dict[Any, str | Label] = {
             "Algorithm": standing.name,
             Label((C_BETA,)): _scale(standing),
             "Mean": _with_interval(curves.final),
-            "Difference": ""
-            if standing is reference
-            else _with_interval(curves.final - reference.result.curves.final),
+            "Difference": "" if standing is reference else _with_interval(differences),
             "Median": _rounded(np.median(curves.final)),
             "Worst": _rounded(curves.final.max()),
             "Late": share(int((~curves.flat).sum()), len(curves.seeds)),
@@ -115,13 +145,14 @@ def _rows(comparison: Comparison) -> TextTable:
 def _scale(standing: Standing) -> str | Label:
     if standing.tuning is None:
         return f"{standing.job.c_beta:g} (fixed)" if standing.job.algorithm.uses_c_beta else "none"
-    return Label((f"{standing.job.c_beta:g}", *[EDGE_MARK] * bool(standing.tuning.edge)))
+    value = f"{standing.job.c_beta:g}"
+    return Label((value, EDGE_MARK)) if standing.tuning.edge else value
 
 
 def _with_interval(samples: Floats) -> Label:
     mean, _, high = map(float, confidence_interval(samples))
-    sign = [Maths("-", "-")] * (mean < 0)
-    return Label((*sign, *plus_minus(abs(mean), high - mean).parts))
+    size = plus_minus(abs(mean), high - mean)
+    return Label((Maths("-", "-"), *size.parts)) if mean < 0 else size
 
 
 def _rounded(value: float) -> str:
@@ -133,7 +164,8 @@ def _method(comparison: Comparison) -> str:
     lines = [
         f"Cumulative regret on {job.environment.name} after {job.episodes:,} episodes, over {seeds} seeds."
     ]
-    if tuned := next((each.tuning for each in comparison.standings if each.tuning), None):
+    if tunings := _tunings(comparison):
+        _, tuned = tunings[0]
         lines.append(
             f"c_beta is the one of {len(tuned.grid)} values from {tuned.grid[0]:g} to {tuned.grid[-1]:g} "
             f"with the least {tuned.criterion} regret on {len(tuned.seeds)} other seeds."
