@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from linrl.base.configs import is_code, read_option
 from linrl.base.errors import InputError, unknown
 from linrl.base.registry import load_builtin
+from linrl.base.settings import plain
 from linrl.envs.base import Environment, Family, Offered
 from linrl.envs.formats.function import own_environment, plugin_environment
 from linrl.envs.registry import FAMILIES
@@ -145,7 +146,7 @@ def load_representation(
         loaded = rep
     elif isinstance(rep, Mapping):
         load_source = partial(load_representation, environment, runs_code=runs_code)
-        loaded = follow_recipe(rep, environment.mdp, load_source)
+        loaded = follow_recipe(plain(rep), environment.mdp, load_source)
     elif isinstance(rep, str) and rep in offered:
         entry = offered[rep]
         loaded = entry() if callable(entry) else entry

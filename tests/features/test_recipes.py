@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from omegaconf import OmegaConf
 
 from linrl import load_environment, load_representation, make_job, simulate, sweep_jobs
 from linrl.base.arrays import digest
@@ -64,3 +65,9 @@ def test_the_three_triples_of_figure_1_agree_seed_by_seed():
 )
 def test_a_bad_recipe_is_refused_in_one_line(cli, override, words):
     assert cli("run", override).is_refusal(*words)
+
+
+def test_reps_may_come_from_omegaconf():
+    reps = ["phi1", {"concatenate": ["phi1", "phi2"], "stages": [2]}]
+    given, plain = (make_job(reps=form).representations for form in (OmegaConf.create(reps), reps))
+    assert [(rep.name, rep.digest) for rep in given] == [(rep.name, rep.digest) for rep in plain]
