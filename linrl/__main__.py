@@ -5,29 +5,20 @@ import importlib
 import sys
 
 from linrl import __version__
-
-COMMANDS = {
-    "run": "run an algorithm over seeds",
-    "analyze": "say whether representations give constant regret, before any run",
-    "plot": "draw and tabulate stored runs",
-    "check": "find what is wrong with your own algorithm",
-    "compare": "tune c_beta for several algorithms, then compare them on other seeds",
-    "export": "write an environment and its representations as .npz files",
-    "list": "list the environments, their representations and the algorithms",
-    "reproduce": "run the shipped studies, draw their figures and check their claims",
-    "deep": "say whether the features of a trained network are UniSOFT",
-}
+from linrl.cli import COMMANDS
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(
         "linrl",
         description="\n".join(f"{name:<10} {summary}" for name, summary in COMMANDS.items()),
-        epilog="Each command has its own --help.",
+        epilog='Each command has its own --help. For tab completion: eval "$(linrl -sc install=bash)"',
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("command", choices=COMMANDS)
     parser.add_argument("--version", action="version", version=__version__)
+    if sys.argv[1:2] in (["-sc"], ["--shell-completion"]):  # Hydra's script asks without naming a command.
+        return int(importlib.import_module("linrl.cli.run").main(sys.argv[1:]))
     name = parser.parse_args(sys.argv[1:2]).command
     return int(importlib.import_module(f"linrl.cli.{name}").main(sys.argv[2:]))
 

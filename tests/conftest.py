@@ -31,7 +31,7 @@ def cli(tmp_path, monkeypatch, capsys):
 
     def call(command, *arguments):
         capsys.readouterr()
-        code = importlib.import_module(f"linrl.cli.{command}").main([str(each) for each in arguments])
+        code = importlib.import_module(f"linrl.cli.{command}").main([str(word) for word in arguments])
         return Outcome(code, *capsys.readouterr())
 
     return call

@@ -8,9 +8,14 @@ import tracemalloc
 import pytest
 
 from linrl.base.configs import CONF
-from linrl.cli.config import compose_points
+from linrl.cli.loader import Loader
+from linrl.cli.points import Sweep
 
 SHORT = ["episodes=200", "seeds=3"]
+
+
+def compose_points(lines):
+    return Sweep(Loader(), lines).points
 
 
 def configs(folder):
@@ -79,6 +84,7 @@ def test_a_sweep_runs_what_it_can_and_reports_every_failure(cli, tmp_path):
         ("n_jobs=0", ["n_jobs"]),
         ("record_every=0", ["record_every"]),
         ("out=null", ["out"]),
+        ("out=??? episodes=5", ["Missing", "out"]),
         ("env.start=[0.5,0.4]", ["start sums to 0.9"]),
         ("env.transitions=[[[1,0],[1,0]],[[1,0],[1/2,1/3]]]", ["transitions[1, 1] sums to 0.83"]),
         ("env.start=[1/0,x]", ["start[0]", "fraction"]),

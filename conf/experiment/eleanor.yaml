@@ -1,2 +1,14 @@
+# @package _global_
+# ELEANOR on each representation of the example of Papini et al. (2021).
+defaults:
+  - override /env: two_stage
+  - override /algo: eleanor
+
 episodes: 30000
 seeds: 100
+
+hydra:
+  mode: MULTIRUN
+  sweeper:
+    params:
+      reps: phi1,phi2,phi3,phi4

@@ -39,7 +39,11 @@ def read_option(group: str, option: str) -> dict[str, Any]:
         raise InputError(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from None
     if not isinstance(settings, dict):
         raise InputError(f"{path} should hold keys and values")
-    refuse_code(settings, str(path))
+    if "code" in settings:
+        raise InputError(
+            f"{path} has the key code, but YAML given as data cannot name code; "
+            "name it on the command line or in an experiment"
+        )
     return {"name": path.stem, **{str(key): value for key, value in settings.items()}}
 
 
@@ -75,9 +79,3 @@ def is_code(option: str, group: str = "") -> bool:
     """Whether it reads file.py, file.py:name or module:name; for an algorithm, also package.module."""
     bare_module = r"|[^\W\d]\w*(\.\w+)+" if group == "algo" and not is_yaml(option) else ""
     return bool(re.fullmatch(rf".*\.py(:\w+)?|\w+(\.\w+)*:[^\W\d]\w*{bare_module}", option))
-
-
-def refuse_code(settings: Any, place: str) -> None:
-    """The key `code` runs a Python file. It is set by a command line or a Python call, never by YAML."""
-    if isinstance(settings, dict) and "code" in settings:
-        raise InputError(f"{place} has the key code, but YAML cannot name code; name it on the command line")

@@ -1,1 +1,13 @@
 """The commands, their schemas, and all use of Hydra."""
+
+COMMANDS = {
+    "run": "run an algorithm over seeds",
+    "analyze": "say whether representations give constant regret, before any run",
+    "plot": "draw and tabulate stored runs",
+    "check": "find what is wrong with your own algorithm",
+    "compare": "tune c_beta for several algorithms, then compare them on other seeds",
+    "export": "write an environment and its representations as .npz files",
+    "list": "list the environments, their representations and the algorithms",
+    "reproduce": "run the shipped studies, draw their figures and check their claims",
+    "deep": "say whether the features of a trained network are UniSOFT",
+}

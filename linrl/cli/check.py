@@ -5,32 +5,27 @@ linrl check algo=mine.py algo.step=0.1 env=mdp.npz reps=features.npy
 """
 
 from collections.abc import Sequence
+from functools import partial
 
 from linrl.base.configs import is_code
-from linrl.base.errors import InputError
-from linrl.cli.command import command, report
+from linrl.cli.command import command
+from linrl.cli.flags import parse_command
+from linrl.cli.launcher import execute, for_each_point
+from linrl.cli.points import Point
 
 
 @command
 def main(arguments: Sequence[str]) -> int:
-    from linrl.cli.config import parse_command
-
     words = [f"algo={word}" if "=" not in word and is_code(word) else word for word in arguments]
-    points = parse_command("check", __doc__, words)
+    if not (sweep := parse_command("check", __doc__, words)):
+        return 0
 
-    from linrl.cli.schemas import RunSettings
     from linrl.cli.sweep import JobBuilder
     from linrl.experiments.checking import check_job
 
-    builder, failed = JobBuilder(), False
-    for point in points:
-        try:
-            RunSettings.parse(point.config)
-            job = builder.job(point.config)
-            passed = check_job(job)
-        except InputError as error:
-            report(error, point.label)
-            failed = True
-        else:
-            print(f"{point.label or job.algorithm.name} passes:", *(f"  {line}" for line in passed), sep="\n")
-    return int(failed)
+    def check(point: Point) -> None:
+        job = JobBuilder().job(point)
+        passed = check_job(job)
+        print(f"{point.label or job.algorithm.name} passes:", *passed, sep="\n  ")
+
+    return 1 if execute(sweep, JobBuilder().job, partial(for_each_point, check)) else 0

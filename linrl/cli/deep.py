@@ -19,10 +19,14 @@ from pydantic import field_validator
 
 from linrl.base.errors import InputError, prefixed
 from linrl.base.npz import read_arrays
-from linrl.base.settings import Count, Index, Number, Probability, Settings, UserPath, seed_list
+from linrl.base.settings import Count, Index, Number, Probability, Settings, UserPath, core_count, seed_list
 from linrl.base.text import as_text
-from linrl.cli.command import command, report
-from linrl.cli.config import parse_command, parse_values
+from linrl.cli.command import command
+from linrl.cli.flags import parse_command
+from linrl.cli.launcher import Failures, execute
+from linrl.cli.overrides import parse_values
+from linrl.cli.points import Point
+from linrl.cli.schemas import DeepSettings
 from linrl.deep.covariance import DEFAULT_TOLERANCE, PAPER_STEPS, FeatureCheck, check_features
 from linrl.deep.extra import require_extra
 from linrl.deep.runs import Domain, Run, Training, finished_runs
@@ -65,42 +69,47 @@ class _ModelCheck(_Check):
 def main(arguments: Sequence[str]) -> int:
     wants_help = not {"-h", "--help"}.isdisjoint(arguments)
     if not arguments or wants_help or arguments[0] not in ("check", "tables"):
-        return _train(arguments)
+        return _train_sweep(arguments)
     action = _check if arguments[0] == "check" else _tabulate_stored
     action(parse_values(arguments[1:]))
     return 0
 
 
-def _train(arguments: Sequence[str]) -> int:
-    from linrl.base.settings import core_count
-
-    # Every point is read before any trains, so that a typing error costs no hours.
-    wanted: dict[tuple[Run, _Evaluation], None] = {}
-    cores = 1
-    for point in parse_command("deep", __doc__, arguments, "deep"):
-        config = point.config
-        evaluation = _Evaluation.parse({key: config[key] for key in _Evaluation.model_fields})
-        if not isinstance(config["domain"], dict):
-            raise InputError("domain must be given")
-        domain = Domain.parse({key: v for key, v in config["domain"].items() if key != "name"}, "domain.")
-        cores = max(cores, core_count(config["n_jobs"]))
-        for seed in seed_list(config["seeds"]):
-            training = Training.parse({"domain": domain, "width": config["width"], "seed": seed})
-            wanted[Run(training, training.folder(evaluation.out), evaluation.eval_steps), evaluation] = None
-    if not wanted:
+def _train_sweep(arguments: Sequence[str]) -> int:
+    if not (sweep := parse_command("deep", __doc__, arguments)):
         return 0
+    for point in sweep.points:  # Before any trains, so that a typing error costs no hours.
+        _runs(point)
+    if execute(sweep, _runs, _train):
+        return 1
+    if sweep.is_launched:  # Each job has tabulated only its own runs.
+        _train(sweep.points)
+    return 0
 
+
+def _runs(point: Point) -> list[Run]:
+    settings = DeepSettings.of(point)
+    domain = Domain.parse({key: value for key, value in settings.domain.items() if key != "name"}, "domain.")
+    trainings = [
+        Training.parse({"domain": domain, "width": settings.width, "seed": seed})
+        for seed in seed_list(settings.seeds)
+    ]
+    return [Run(training, training.folder(settings.out), settings.eval_steps) for training in trainings]
+
+
+def _train(points: Sequence[Point]) -> Failures:
+    wanted = [(run, DeepSettings.of(point)) for point in points for run in _runs(point)]
     runs = list(dict.fromkeys(run for run, _ in wanted))
     stored = sum(not run.steps_left for run in runs)
     print(f"{len(runs) - stored} runs to do, {stored} already stored", file=sys.stderr, flush=True)
-    errors = complete_all(runs, cores)
-    for out in dict.fromkeys(each.out for _, each in wanted):
-        _tabulate(
-            [(run, each.tolerance) for run, each in wanted if each.out == out and run not in errors], out
-        )
-    for run, error in errors.items():
-        report(error, f"{run.training.domain.env} width={run.training.width} seed={run.training.seed}")
-    return 1 if errors else 0
+    errors = complete_all(runs, max(core_count(settings.n_jobs) for _, settings in wanted))
+    for out in dict.fromkeys(settings.out for _, settings in wanted):
+        rows = [(run, settings.tolerance) for run, settings in wanted if settings.out == out]
+        _tabulate([row for row in dict.fromkeys(rows) if row[0] not in errors], out)
+    return [
+        (f"{run.training.domain.env} width={run.training.width} seed={run.training.seed}", error)
+        for run, error in errors.items()
+    ]
 
 
 def _tabulate_stored(values: Mapping[str, Any]) -> None:

@@ -1,47 +1,83 @@
-"""Hands the points of a sweep to a Hydra launcher, such as submitit's for SLURM."""
+"""Does a command's work on the points of a sweep: here, or through a Hydra launcher such as submitit's."""
 
 import textwrap
 import uuid
 from collections.abc import Callable, Sequence
-from contextlib import chdir
+from contextlib import chdir, redirect_stdout
+from io import StringIO
 from pathlib import Path
-from typing import Any
 
-from hydra import compose, initialize_config_dir
 from hydra._internal.callbacks import Callbacks
-from hydra.core.global_hydra import GlobalHydra
+from hydra.core.hydra_config import HydraConfig
 from hydra.core.plugins import Plugins
-from hydra.errors import HydraException
-from hydra.types import HydraContext
+from hydra.types import HydraContext, RunMode
+from omegaconf import DictConfig
 
-from linrl.base.configs import CONF
 from linrl.base.errors import InputError
+from linrl.cli.command import report
+from linrl.cli.loader import own_hydra_state
+from linrl.cli.points import Point, Sweep
+
+Failures = list[tuple[str, Exception]]
+"""For each point that failed, its label and why."""
+Work = Callable[[Sequence[Point]], Failures]
 
 
-def launch(task: Callable[[int], Any], count: int, overrides: Sequence[str], out: Path) -> list[Any]:
-    """`task(0)` to `task(count − 1)`, each as a job of the launcher that the `hydra…` overrides set up."""
-    logs = out.resolve() / ".launcher" / uuid.uuid4().hex[:10]
+def for_each_point(action: Callable[[Point], object], points: Sequence[Point]) -> Failures:
+    """A point that fails does not stop the others."""
+    failures = Failures()
+    for point in points:
+        try:
+            action(point)
+        except (InputError, OSError) as error:
+            failures.append((point.label, error))
+    return failures
+
+
+def execute(sweep: Sweep, check: Callable[[Point], object], work: Work) -> Failures:
+    """Reports the failures too. `check` spares a bad point the wait in a launcher's queue."""
+    if sweep.is_launched:
+        failures = for_each_point(check, sweep.points)
+        failed = {label for label, _ in failures}
+        if sound := [point for point in sweep.points if point.label not in failed]:
+            with own_hydra_state(), sweep.loader.one_line_errors():
+                failures += _launch(sweep, sound, work)
+    else:
+        failures = work(sweep.points)
+    for label, error in failures:
+        report(error, label)
+    return failures
+
+
+def _launch(sweep: Sweep, points: Sequence[Point], work: Work) -> Failures:
     typed_in = Path.cwd()
 
-    def run_job(job: Any) -> Any:
+    def run_job(_: DictConfig) -> tuple[str, Failures]:
+        point = points[HydraConfig.get().job.num]
         # A launcher may start the job elsewhere, and relative paths must mean what they do in a rerun.
-        with chdir(typed_in):
-            return task(job.point)
+        with chdir(typed_in), redirect_stdout(StringIO()) as printed:
+            try:
+                failures = work([point])
+            except Exception as error:
+                failures = [(point.label, error)]
+        return printed.getvalue(), failures
 
-    with initialize_config_dir(str(CONF), version_base="1.3"):
-        try:
-            config = compose(None, [f"hydra.sweep.dir='{logs}'", *overrides], return_hydra_config=True)
-        except HydraException as error:
-            message = str(error).partition("\n")[0]
-            if "submitit" in str(error):
-                message += '; the submitit launchers come with linrl\'s "slurm" extra'
-            raise InputError(message) from None
-        context = HydraContext(GlobalHydra.instance().config_loader(), Callbacks(config))
-        launcher = Plugins.instance().instantiate_launcher(context, run_job, config)
-        print(f"Launching {count} jobs; their logs are in {config.hydra.sweep.dir}", flush=True)
-        try:
-            jobs = launcher.launch([[f"+point={n}"] for n in range(count)], initial_job_idx=0)
-        except RuntimeError as error:  # No SLURM here, or a job that was killed.
-            cause = textwrap.shorten(str(error), 120)
-            raise InputError(f"the launcher failed; finished seeds are kept; see {logs}: {cause}") from None
-    return [job.return_value for job in jobs]
+    config = sweep.loader.load_configuration(sweep.loader.config_name, sweep.fixed_lines, RunMode.MULTIRUN)
+    HydraConfig.instance().cfg = config  # type: ignore[assignment]
+    if dict(config.hydra.sweep.items_ex(resolve=False))["dir"].startswith("multirun/${now:"):
+        out = Path(str(points[0].config["out"])).expanduser().resolve()
+        config.hydra.sweep.dir = str(out / ".launcher" / uuid.uuid4().hex[:10])
+    logs = config.hydra.sweep.dir
+    config.hydra.overrides.hydra.append(f'hydra.sweep.dir="{logs}"')
+    rows = [
+        [line for line in point.overrides if line not in config.hydra.overrides.hydra] for point in points
+    ]
+    context = HydraContext(sweep.loader, Callbacks(config))
+    print(f"Launching {len(points)} jobs; their logs are in {logs}", flush=True)
+    try:
+        jobs = Plugins.instance().instantiate_launcher(context, run_job, config).launch(rows, 0)
+    except RuntimeError as error:  # No SLURM here, or a job that was killed.
+        cause = textwrap.shorten(str(error), 120)
+        raise InputError(f"the launcher failed; finished seeds are kept; see {logs}: {cause}") from None
+    print(*(job.return_value[0] for job in jobs), sep="", end="")
+    return [failure for job in jobs for failure in job.return_value[1]]

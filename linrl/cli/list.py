@@ -10,6 +10,7 @@ from collections.abc import Sequence
 
 from linrl.base.configs import CONF, shipped
 from linrl.base.errors import InputError, unknown
+from linrl.base.registry import plugins
 from linrl.cli.command import command
 
 _TAKES = {"none": "no features", "one": "one representation", "many": "several representations"}
@@ -22,16 +23,34 @@ def main(arguments: Sequence[str]) -> int:
     )
     parser.add_argument("names", nargs="*", help="environments or algorithms whose settings to print")
     names = [name.removeprefix("env=").removeprefix("algo=") for name in parser.parse_args(arguments).names]
-    configs = {name: CONF / group / f"{name}.yaml" for group in ("env", "algo") for name in shipped(group)}
-    if missing := [name for name in names if name not in configs]:
-        raise unknown("environment or algorithm", missing[0], configs)
+    groups = {name: group for group in ("env", "algo") for name in [*shipped(group), *plugins(group)]}
+    groups |= {f"+experiment={name}": "experiment" for name in shipped("experiment")}
+    if missing := [name for name in names if name not in groups]:
+        raise unknown("environment, algorithm or experiment", missing[0], groups)
     for name in names:
-        print(f"# {configs[name].parent.name}={name}\n{configs[name].read_text('utf-8')}")
+        _print_file(groups[name], name.removeprefix("+experiment="))
     if not names:
         _list_environments()
         _list_algorithms()
-        print("\n`linrl list NAME` prints the settings of one.")
+        print("\nExperiments (+experiment=NAME)", ", ".join(shipped("experiment")), sep="\n  ")
+        print("\n`linrl list NAME` prints the settings of one, and `linrl list +experiment=NAME` its file.")
     return 0
+
+
+def _print_file(group: str, name: str) -> None:
+    if group != "experiment":  # Its own first line must stay first in a copy.
+        print(f"# {group}={name}")
+    if name in shipped(group):
+        print((CONF / group / f"{name}.yaml").read_text("utf-8"))
+    else:
+        print(f"# Its settings are those of {plugins(group)[name].value}\n")
+
+
+def _list_plugins(group: str, width: int) -> None:
+    """They are not imported, so a broken one cannot spoil the list."""
+    for name, entry in plugins(group).items():
+        if name not in shipped(group):
+            print(f"  {name:<{width}}  from {entry.value}")
 
 
 def _list_environments() -> None:
@@ -48,9 +67,12 @@ def _list_environments() -> None:
         except InputError:  # It needs a file or an extra.
             continue
         mdp, own = environment.mdp, environment.representations
-        common = [each for each in offered_by(environment) if each not in own]
-        reps = [each + "*" * (each in environment.reps) for each in dict.fromkeys([*own, *environment.reps])]
+        common = [rep for rep in offered_by(environment) if rep not in own]
+        reps = [
+            f"{rep}*" if rep in environment.reps else rep for rep in dict.fromkeys([*own, *environment.reps])
+        ]
         print(f"  {'':<{width}}  S={mdp.states} A={mdp.actions} H={mdp.horizon}; reps: {', '.join(reps)}")
+    _list_plugins("env", width)
     print(f"  * marks the default. All offer {' and '.join(common or [])}, and take files and functions.")
 
 
@@ -59,7 +81,9 @@ def _list_algorithms() -> None:
 
     print("\nAlgorithms (algo=NAME, or your own mine.py)")
     algorithms = {name: load_algorithm(name) for name in shipped("algo")}
-    width, label_width = max(map(len, algorithms)), max(len(each.label) for each in algorithms.values())
-    for name, each in algorithms.items():
-        needs = _TAKES[each.takes] + ", given the rewards" * each.knows_rewards
-        print(f"  {name:<{width}}  {each.label:<{label_width}}  {needs}")
+    width = max(map(len, algorithms))
+    label_width = max(len(algorithm.label) for algorithm in algorithms.values())
+    for name, algorithm in algorithms.items():
+        rewards = ", given the rewards" if algorithm.knows_rewards else ""
+        print(f"  {name:<{width}}  {algorithm.label:<{label_width}}  {_TAKES[algorithm.takes]}{rewards}")
+    _list_plugins("algo", width)

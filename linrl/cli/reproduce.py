@@ -7,27 +7,30 @@ linrl reproduce figure1 mixing seeds=1000 out=/data/linrl
 import argparse
 import sys
 from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
+from linrl.base.configs import read_option, shipped
+from linrl.base.files import write_text
+from linrl.base.registry import load_builtin
 from linrl.cli.command import command
+from linrl.cli.loader import Loader
+from linrl.cli.overrides import parse_values
+from linrl.cli.points import Sweep
+from linrl.experiments.studies.registry import STUDIES
+
+if TYPE_CHECKING:
+    from linrl.experiments.studies.base import Study
 
 
 @command
 def main(arguments: Sequence[str]) -> int:
-    from linrl.base.configs import read_option, shipped
-    from linrl.base.files import write_text
-    from linrl.base.registry import load_builtin
-    from linrl.cli.config import parse_values
-    from linrl.experiments.studies.registry import STUDIES
-
     parser = argparse.ArgumentParser(
         "linrl reproduce", description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("words", nargs="*", metavar="STUDY|key=value", help=", ".join(shipped("experiment")))
+    parser.add_argument("words", nargs="*", metavar="STUDY|key=value", help=", ".join(STUDIES))
     words = parser.parse_args(arguments).words
-    overrides = parse_values([word for word in words if "=" in word])
     names = [word for word in words if "=" not in word] or list(STUDIES)
-    configs = [read_option("experiment", name) | overrides for name in names]
-    studies = [load_builtin(STUDIES, config["name"], "study").parse(config) for config in configs]
+    studies = [load_study(name, [word for word in words if "=" in word]) for name in names]
     failed = 0
     for study in studies:
         print(f"\n== {study.name}", flush=True)
@@ -40,3 +43,17 @@ def main(arguments: Sequence[str]) -> int:
     if failed:
         print(f"error: {failed} claims do not hold in these runs", file=sys.stderr)
     return 1 if failed else 0
+
+
+def load_study(name: str, lines: Sequence[str]) -> "Study":
+    """Its settings come from its files in conf/experiment or conf/study, and then from `lines`."""
+    from linrl.cli.sweep import JobBuilder
+
+    kind, typed = load_builtin(STUDIES, name, "study"), parse_values(lines)
+    settings: dict[str, Any] = read_option("study", name) if name in shipped("study") else {"name": name}
+    if kind.experiments:
+        episodes = [f"episodes={typed['episodes']}"] if "episodes" in typed else []
+        points = Sweep(Loader(), [f"+experiment={','.join(kind.experiments)}", *episodes]).points
+        settings |= {key: points[0].config[key] for key in ("episodes", "seeds", "record_every")}
+        settings["jobs"] = list(map(JobBuilder().job, points))
+    return kind.parse(settings | typed)

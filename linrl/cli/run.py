@@ -2,69 +2,56 @@
 
 linrl run algo=lsvi_leader reps=[phi1,phi2,phi4]
 linrl run -m algo=lsvi_ucb reps=phi1,phi2 c_beta=0.1,0.2,0.4
+linrl run --config-dir my_configs +experiment=mine
 """
 
 import sys
 from collections.abc import Sequence
-from contextlib import redirect_stdout
 from functools import partial
-from io import StringIO
 from typing import TYPE_CHECKING
 
 from linrl.base.errors import InputError
-from linrl.cli.command import command, report
+from linrl.cli.command import command
+from linrl.cli.flags import parse_command
+from linrl.cli.launcher import Failures, execute, for_each_point
+from linrl.cli.points import Point
+from linrl.cli.schemas import RunSettings
 
 if TYPE_CHECKING:
     from linrl.analysis.preflight import Preflight
-    from linrl.cli.config import Point
     from linrl.execution.runner import Run
-
-Failures = list[tuple[str, Exception]]
-"""For each point of a sweep that failed, its label and why."""
 
 
 @command
 def main(arguments: Sequence[str]) -> int:
-    from linrl.cli.config import parse_command
+    if not (sweep := parse_command("run", __doc__, arguments)):
+        return 0
 
-    for_hydra = [word for word in arguments if word.lstrip("+~").startswith(("hydra.", "hydra/"))]
-    points = parse_command("run", __doc__, [word for word in arguments if word not in for_hydra])
-    if points and any(word.startswith("hydra/launcher=") for word in for_hydra):
-        failures = _launch(points, for_hydra)
-    else:
-        for word in for_hydra:
-            if "launcher" in word or "sweeper" in word:
-                raise InputError(
-                    f"{word}: sweep with -m key=a,b, and choose a launcher with hydra/launcher=NAME"
-                )
-            print(f"{word} has no effect: results go under out.", file=sys.stderr)
-        failures = _run_here(points)
-    for label, error in failures:
-        report(error, label)
-    if failures and len(points) > 1:
-        print(f"{len(failures)} of {len(points)} jobs failed.", file=sys.stderr)
+    from linrl.cli.sweep import JobBuilder
+
+    failures = execute(sweep, JobBuilder().job, _run)
+    if failures and len(sweep.points) > 1:
+        print(f"{len(failures)} of {len(sweep.points)} jobs failed.", file=sys.stderr)
     return 1 if failures else 0
 
 
-def _run_here(points: Sequence["Point"]) -> Failures:
+def _run(points: Sequence[Point]) -> Failures:
     from linrl.analysis.preflight import Preflight
-    from linrl.cli.schemas import RunSettings
     from linrl.cli.sweep import JobBuilder
     from linrl.execution.runner import Run, run_all
     from linrl.experiments.diagnostics.core import check_request
 
     builder, preflight = JobBuilder(), Preflight()
-    runs, failures = [], Failures()
-    for point in points:
-        try:
-            settings = RunSettings.parse(point.config)
-            job = builder.job(point.config)
-            check_request(job, settings.diagnostics)
-            run = Run(job, settings.seeds, settings.out, settings.n_jobs, settings.record_every)
-            _announce(run, preflight)
-            runs.append((point, run))
-        except (InputError, OSError) as error:
-            failures.append((point.label, error))
+    runs: list[tuple[Point, Run]] = []
+
+    def prepare(point: Point) -> None:
+        settings, job = RunSettings.of(point), builder.job(point)
+        check_request(job, settings.diagnostics)
+        run = Run(job, settings.seeds, settings.out, settings.n_jobs, settings.record_every)
+        _announce(run, preflight)
+        runs.append((point, run))
+
+    failures = for_each_point(prepare, points)
     clusters = {str(point.config["cluster"]): point.config["cluster"] for point, _ in runs}
     if len(clusters) > 1:
         raise InputError("cluster cannot be swept: the jobs of a sweep share their workers")
@@ -74,37 +61,6 @@ def _run_here(points: Sequence["Point"]) -> Failures:
         if point.config["diagnostics"] and not run.error:
             _diagnose(run)
     return failures + [(point.label, run.error) for point, run in runs if run.error]
-
-
-def _launch(points: Sequence["Point"], overrides: Sequence[str]) -> Failures:
-    """Each point is checked here, so that bad input waits in no queue, and runs as a job of its own."""
-    from linrl.cli.launcher import launch
-    from linrl.cli.schemas import RunSettings
-    from linrl.cli.sweep import JobBuilder
-
-    builder, sound, failures = JobBuilder(), [], Failures()
-    for point in points:
-        try:
-            RunSettings.parse(point.config)
-            builder.job(point.config)
-            sound.append(point)
-        except InputError as error:
-            failures.append((point.label, error))
-    if sound:
-        out = RunSettings.parse(sound[0].config).out
-        for printed, failed in launch(partial(_as_job, sound), len(sound), overrides, out):
-            print(printed, end="")
-            failures += failed
-    return failures
-
-
-def _as_job(points: Sequence["Point"], index: int) -> tuple[str, Failures]:
-    with redirect_stdout(StringIO()) as printed:
-        try:
-            failures = _run_here([points[index]])
-        except Exception as error:
-            failures = [(points[index].label, error)]
-    return printed.getvalue(), failures
 
 
 def _announce(run: "Run", preflight: "Preflight") -> None:

@@ -1,4 +1,4 @@
-"""The keys of conf/config.yaml, which `run`, `analyze`, `check` and `export` share."""
+"""The keys of each command. `env`, `algo`, `algos` and `reps` are checked by loading them."""
 
 import re
 from typing import Annotated, Any, Self
@@ -7,28 +7,62 @@ from pydantic import Field, StrictBool, model_validator
 
 from linrl.base.errors import InputError
 from linrl.base.limits import MAX_EPISODES
-from linrl.base.settings import Count, NonNegative, Settings, UserPath, core_count, seed_list
+from linrl.base.settings import Count, NonNegative, Probability, Settings, UserPath, core_count, seed_list
+from linrl.cli.points import Point
+
+_Episodes = Annotated[Count, Field(le=MAX_EPISODES)]
 
 
-class RunSettings(Settings):
-    """`env`, `algo` and `reps` are checked by loading them."""
-
-    env: Any
-    algo: Any
-    reps: Any
-    c_beta: NonNegative | None
-    episodes: Annotated[Count, Field(le=MAX_EPISODES)]
+class _CommandSettings(Settings):
     seeds: Any
     n_jobs: Any
     out: UserPath
+
+    @classmethod
+    def of(cls, point: Point) -> Self:
+        if "experiment" in point.config:
+            raise InputError("unknown key 'experiment'; begin an experiment's file with # @package _global_")
+        settings = cls.parse(point.config)
+        seed_list(settings.seeds)
+        core_count(settings.n_jobs)
+        return settings
+
+
+class RunSettings(_CommandSettings):
+    """conf/config.yaml. `analyze`, `check` and `export` share it, so that one experiment serves all four."""
+
+    env: Any
+    algo: dict[str, Any]
+    reps: Any
+    c_beta: NonNegative | None
+    episodes: _Episodes
     record_every: Count
     diagnostics: StrictBool
     cluster: Any
 
     @model_validator(mode="after")
-    def _check_seeds_and_workers(self) -> Self:
-        seed_list(self.seeds)
-        core_count(self.n_jobs)
+    def _check_cluster(self) -> Self:
         if self.cluster is not None and not re.fullmatch(r"local|\w+://.+|.*:\d+", str(self.cluster)):
             raise InputError(f"cluster={self.cluster}: should be local or a Dask scheduler's address")
         return self
+
+
+class CompareSettings(_CommandSettings):
+    """conf/compare.yaml. `compare_algorithms` checks the values for the tuning."""
+
+    env: Any
+    algos: Any
+    reps: Any
+    episodes: _Episodes
+    grid: Any
+    tuning_seeds: Any
+    criterion: Any
+
+
+class DeepSettings(_CommandSettings):
+    """conf/deep.yaml."""
+
+    domain: dict[str, Any]
+    width: Count
+    eval_steps: Count
+    tolerance: Probability

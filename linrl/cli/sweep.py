@@ -1,10 +1,13 @@
-"""From the points of a command line to jobs and runs, building each environment once."""
+"""From the points of a sweep to jobs, building each environment once."""
 
 import json
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
+from pathlib import Path
 
-from linrl.cli.config import compose_points
+from linrl.base.settings import plain
+from linrl.cli.loader import Loader
+from linrl.cli.points import Point, Sweep
+from linrl.cli.schemas import RunSettings
 from linrl.engine.job import Job
 from linrl.envs.base import Environment
 from linrl.envs.loading import load_environment
@@ -15,19 +18,26 @@ class JobBuilder:
     def __init__(self) -> None:
         self._environments: dict[str, Environment] = {}
 
-    def environment(self, config: Mapping[str, Any]) -> Environment:
-        key = json.dumps(config["env"], default=repr)
+    def job(self, point: Point) -> Job:
+        settings = RunSettings.of(point)
+        key = json.dumps(settings.env, default=repr)
         if key not in self._environments:
-            self._environments[key] = load_environment(config["env"])
-        return self._environments[key]
-
-    def job(self, config: Mapping[str, Any]) -> Job:
-        return make_job(
-            self.environment(config), *(config[key] for key in ("algo", "reps", "c_beta", "episodes"))
-        )
+            self._environments[key] = load_environment(settings.env)
+        environment = self._environments[key]
+        return make_job(environment, settings.algo, settings.reps, settings.c_beta, settings.episodes)
 
 
-def sweep_jobs(overrides: Sequence[str]) -> list[Job]:
-    """The jobs of `linrl run -m` with these overrides, such as ["algo=lsvi_ucb", "c_beta=0.1,0.2"]."""
+def sweep_jobs(overrides: Sequence[str], config_dir: str | Path | None = None) -> list[Job]:
+    """The jobs that `linrl run -m` would run, in its order. Nothing is run.
+
+    Args:
+        overrides: The `key=value` words of the command line. Keys that are no part of a job, such
+            as `seeds` and `out`, are checked but not kept: give them to `run_jobs`.
+        config_dir: A folder with your own configs, as for `--config-dir`.
+
+    Example:
+        >>> [job.c_beta for job in sweep_jobs(["algo=lsvi_ucb", "c_beta=0.1,0.2"])]
+        [0.1, 0.2]
+    """
     builder = JobBuilder()
-    return [builder.job(point.config) for point in compose_points(overrides)]
+    return [builder.job(point) for point in Sweep(Loader(config_dir=config_dir), plain(overrides)).points]

@@ -3,7 +3,7 @@ from linrl.experiments.studies.library import Library
 
 
 def test_the_study_shows_every_environment():
-    shown = {each["env"] for each in read_option("experiment", "library")["environments"].values()}
+    shown = {panel["env"] for panel in read_option("study", "library")["environments"].values()}
     assert shown == set(shipped("env")) - {"file"}
 
 

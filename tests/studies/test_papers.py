@@ -48,6 +48,6 @@ def test_the_eleanor_study_compares_its_solvers(cli):
 def test_shortfalls_are_against_the_optimum_on_the_same_history():
     job = make_job(algo="eleanor", reps="phi2", episodes=25)
     solved = list(solutions(approximated(job), range(4)))
-    expected = np.reshape([each.program.optimum() - each.checked_value() for each in solved], (25, 4))
+    expected = np.reshape([step.program.optimum() - step.checked_value() for step in solved], (25, 4))
     assert expected.max() > 1e-3
     np.testing.assert_allclose(shortfalls(job)[:, :4], expected, atol=1e-6)

@@ -1,11 +1,13 @@
 """A study runs its jobs, draws its figures, and checks its claims against the runs."""
 
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
+
+from pydantic import InstanceOf
 
 from linrl.base.settings import Count, Settings, UserPath
 from linrl.base.text import as_text
-from linrl.cli.sweep import sweep_jobs
+from linrl.engine.job import Job
 from linrl.execution.runner import run_jobs
 from linrl.figures.style import save_figure
 from linrl.results.selection import Result, select_runs
@@ -29,6 +31,9 @@ class Claim(NamedTuple):
 
 
 class Study(Settings):
+    experiments: ClassVar[tuple[str, ...]] = ()
+    """The files in conf/experiment that hold its sweeps."""
+
     name: str
     episodes: Count
     seeds: Count
@@ -37,12 +42,6 @@ class Study(Settings):
 
     def run(self) -> list[Claim]:
         raise NotImplementedError
-
-    def results(self, *sweeps: str, record_every: int = 1) -> list[Result]:
-        """Run or reuse each sweep, written as the overrides of `linrl run -m`. Results keep that order."""
-        jobs = [job for sweep in sweeps for job in sweep_jobs([f"episodes={self.episodes}", *sweep.split()])]
-        folders = run_jobs(jobs, self.seeds, self.out, self.n_jobs, progress=True, record_every=record_every)
-        return select_runs([(folder, range(self.seeds)) for folder in folders])
 
     def stem(self, suffix: str = "") -> Path:
         return self.out / "figures" / f"{self.name}{suffix}"
@@ -53,3 +52,18 @@ class Study(Settings):
     def tabulate(self, results: list[Result], suffix: str = "") -> None:
         print(as_text(summary_rows(results)))
         print(*write_summary(results, self.stem(suffix)))
+
+
+class SweepStudy(Study):
+    jobs: list[InstanceOf[Job]]
+    """Those of its experiments, in order."""
+    record_every: Count = 1
+
+    def results(self) -> list[Result]:
+        """Runs or reuses the jobs, and tabulates them."""
+        folders = run_jobs(
+            self.jobs, self.seeds, self.out, self.n_jobs, progress=True, record_every=self.record_every
+        )
+        results = select_runs([(folder, range(self.seeds)) for folder in folders])
+        self.tabulate(results)
+        return results

@@ -9,39 +9,37 @@ from linrl.agents.loading import load_algorithm
 from linrl.base.arrays import Floats
 from linrl.base.files import write_text
 from linrl.base.text import Label, as_latex, as_text, plus_minus, share
-from linrl.cli.sweep import sweep_jobs
 from linrl.engine.block import Block
 from linrl.engine.job import Job
 from linrl.execution.in_memory import simulate
-from linrl.experiments.studies.base import Claim, Study
+from linrl.execution.jobs import make_job
+from linrl.experiments.studies.base import Claim, SweepStudy
 from linrl.experiments.studies.claims import is_constant, keeps_growing
 from linrl.figures.regret import plot_regret
 from linrl.results.curves import confidence_interval
 
-COMPARED = {
-    "two_stage, phi1": "reps=phi1",
-    "two_stage, phi2": "reps=phi2",
-    "two_stage, phi3": "reps=phi3",
-    "two_stage, phi4": "reps=phi4",
-    "three_stage, split_2": "env=three_stage reps=split_2",
-    "simplex (3,3,3,3)": "env=simplex env.states=3 env.actions=3 env.horizon=3 env.dim=3 c_beta=0.05",
-    "simplex (4,2,4,3)": "env=simplex env.states=4 env.actions=2 env.horizon=4 env.dim=3 c_beta=0.05",
+SIMPLEX = {"name": "simplex", "family": "simplex", "dim": 3}
+COMPARED: dict[str, dict[str, Any]] = {
+    **{f"two_stage, {rep}": {"reps": rep} for rep in ("phi1", "phi2", "phi3", "phi4")},
+    "three_stage, split_2": {"env": "three_stage", "reps": "split_2"},
+    "simplex (3,3,3,3)": {"env": SIMPLEX | {"states": 3, "actions": 3, "horizon": 3}, "c_beta": 0.05},
+    "simplex (4,2,4,3)": {"env": SIMPLEX | {"states": 4, "actions": 2, "horizon": 4}, "c_beta": 0.05},
 }
 COMPARED_EPISODES = 5000
 ROUNDING = 1e-7
 
 
-class Eleanor(Study):
+class Eleanor(SweepStudy):
+    experiments = ("eleanor",)
+
     def run(self) -> list[Claim]:
-        results = self.results("algo=eleanor reps=phi1,phi2,phi3,phi4")
-        self.tabulate(results)
+        results = self.results()
         self.save(plot_regret(results))
 
         rows: list[dict[str, str | Label]] = []
         lowest = np.inf
-        for name, overrides in COMPARED.items():
-            episodes = min(self.episodes, COMPARED_EPISODES)
-            (job,) = sweep_jobs(["algo=eleanor", f"episodes={episodes}", *overrides.split()])
+        for name, problem in COMPARED.items():
+            job = make_job(algo="eleanor", episodes=min(self.episodes, COMPARED_EPISODES), **problem)
             gaps = shortfalls(job)
             lowest = min(lowest, gaps.min())
             rows.append(

@@ -2,18 +2,16 @@
 
 import numpy as np
 
-from linrl.experiments.studies.base import Claim, Study
+from linrl.experiments.studies.base import Claim, SweepStudy
 from linrl.experiments.studies.claims import is_constant, is_lower, keeps_growing
 from linrl.figures.regret import plot_regret
 
 
-class Figure1(Study):
+class Figure1(SweepStudy):
+    experiments = ("figure1_ucb", "figure1_leader")
+
     def run(self) -> list[Claim]:
-        results = self.results(
-            "algo=lsvi_ucb reps=phi1,phi2,phi3,phi4",
-            "algo=lsvi_leader reps=[phi1,phi2],[phi1,phi2,phi3],[phi1,phi2,phi4],[phi2,phi3,phi4]",
-        )
-        self.tabulate(results)
+        results = self.results()
         self.save(plot_regret(results))
         unisoft, others, pair, triples = results[0], results[1:4], results[4], results[5:]
         difference = np.ptp([triple.curves.cumulative for triple in triples], axis=0).max()

@@ -82,8 +82,8 @@ def _panels(pairs: dict[str, list[Result]]) -> Figure:
         axes.yaxis.set_major_formatter(EngFormatter(sep=""))
         legend: Any = axes.get_legend()
         legend.remove()
-        axes.set_xlabel("Episode" * (n >= len(pairs) - COLUMNS))
-        axes.set_ylabel("Cumulative regret" * (n % COLUMNS == 0))
+        axes.set_xlabel("Episode" if n >= len(pairs) - COLUMNS else "")
+        axes.set_ylabel("Cumulative regret" if n % COLUMNS == 0 else "")
     legend_below(
         figure, legend.legend_handles, ["LSVI-LEADER at its defaults", "Uniform"], caption(pair, "ci")
     )

@@ -33,7 +33,7 @@ class RelexCandidates(Study):
         counts = sorted(self.candidates)
         jobs = [self._jobs(count) for count in counts]
         finals = {
-            name: np.transpose([simulate(each[name], self.seeds, self.n_jobs).sum(axis=1) for each in jobs])
+            name: np.transpose([simulate(row[name], self.seeds, self.n_jobs).sum(axis=1) for row in jobs])
             for name in jobs[0]
         }
         rows, records = [], []
@@ -42,7 +42,7 @@ class RelexCandidates(Study):
             rows.append(
                 {"Run": name} | {f"N = {n}": plus_minus(mean, high - mean) for n, mean, _, high in means}
             )
-            records += [(name, *each) for each in means]
+            records += [(name, *interval) for interval in means]
         print(as_text(rows))
         write_csv(
             self.stem(".csv"),

@@ -62,7 +62,7 @@ class Theory(Study):
     def run(self) -> list[Claim]:
         cases = [case for environment in self._environments() for case in _cases(environment)]
         found = self._measure([self._job(*case, self.episodes) for case in cases])
-        rows = [_describe(*case) | _summary(each) for case, each in zip(cases, found, strict=True)]
+        rows = [_describe(*case) | _summary(measured) for case, measured in zip(cases, found, strict=True)]
         odd = [
             n for n, row in enumerate(rows) if EXPECTED.get(row["verdict"], row["outcome"]) != row["outcome"]
         ]

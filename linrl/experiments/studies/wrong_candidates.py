@@ -49,7 +49,7 @@ def random_fault(rep: Representation, rng: np.random.Generator, name: str) -> Re
     h = int(rng.integers(len(rep.stages)))
     features = rep.dense(h)
     states, actions, dim = features.shape
-    pair, other = (divmod(int(each), actions) for each in rng.choice(states * actions, 2, replace=False))
+    pair, other = (divmod(int(index), actions) for index in rng.choice(states * actions, 2, replace=False))
     changes = [
         scaled(features, pair, rng.uniform(0.2, 1.6)),
         aliased(features, pair, other),
@@ -63,7 +63,7 @@ def random_fault(rep: Representation, rng: np.random.Generator, name: str) -> Re
 def random_like(rep: Representation, rng: np.random.Generator, name: str = "random") -> Representation:
     """Fresh draws from the simplex. They fit a constant, so they are harder to refute than plain noise."""
     return Representation(
-        name, [rng.dirichlet(np.ones(each.shape[2]), each.shape[:2]) for each in rep.stages]
+        name, [rng.dirichlet(np.ones(stage.shape[2]), stage.shape[:2]) for stage in rep.stages]
     )
 
 

@@ -1,2 +1,0 @@
-episodes: 30000
-seeds: 100
