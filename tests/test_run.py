@@ -88,6 +88,8 @@ def test_a_sweep_runs_what_it_can_and_reports_every_failure(cli, tmp_path):
         ("env.start=[0.5,0.4]", ["start sums to 0.9"]),
         ("env.transitions=[[[1,0],[1,0]],[[1,0],[1/2,1/3]]]", ["transitions[1, 1] sums to 0.83"]),
         ("env.start=[1/0,x]", ["start[0]", "fraction"]),
+        ("+experiment=fig2", ["fig2", "figure1_ucb", "--config-dir"]),
+        ("hydra.sweeper.params.c_beta=1", ["cannot set"]),
         ("hydra.launcher.partition=cpu", ["hydra/launcher"]),
     ],
 )

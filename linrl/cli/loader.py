@@ -142,6 +142,8 @@ class Loader(ConfigLoaderImpl):
             raise
         except RecursionError:
             raise InputError("a config includes itself through its defaults list") from None
+        except AssertionError as error:  # OmegaConf asserts when a key is set inside a typed null.
+            raise InputError(f"cannot set a key there ({error}); set its parent, as in key={{a:1}}") from None
         except (HydraException, OmegaConfBaseException, YAMLError, ValueError) as error:
             raise self._explain(error) from None
 
@@ -150,7 +152,8 @@ class Loader(ConfigLoaderImpl):
             group, _, option = str(error.missing_cfg_file).rpartition("/")
             if option.startswith("submitit"):
                 return InputError(f'{group}={option} comes with linrl\'s "slurm" extra')
-            return unknown(group, option, error.options)
+            hint = "; or name your own folder with --config-dir" if group == "experiment" else ""
+            return InputError(f"{unknown(group, option, error.options)}{hint}")
         message = str(error).partition("\nConfig search path")[0]
         if isinstance(cause := error.__cause__, OmegaConfBaseException):
             key = str(cause.full_key)

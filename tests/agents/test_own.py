@@ -305,14 +305,10 @@ def test_a_subclass_is_not_passed_off_as_its_parent():
     assert make_job(algo=Nameless()).algorithm.label == "Nameless"
 
 
-def test_yaml_cannot_name_code(cli):
+def test_yaml_given_as_data_cannot_name_code(cli):
     write("trap.py", "open('ran', 'w')")
     write("by_code.yaml", "code: trap.py")
     write("by_name.yaml", "name: trap.py")
-    write("configs/algo/preset.yaml", "code: trap.py")
     assert cli("run", "algo=by_code.yaml").is_refusal("by_code.yaml", "cannot name code")
     assert cli("run", "algo=by_name.yaml").is_refusal("unknown algo")
-    assert cli("run", "-cd", "configs", "algo=preset").is_refusal("preset.yaml", "cannot name code")
-    write("configs/env/plain.yaml", "# @package _global_\nenv: {family: simplex}\nalgos: [{algo: trap.py}]")
-    assert cli("compare", "-cd", "configs", "env=plain").is_refusal("cannot name code")
     assert not Path("ran").exists()

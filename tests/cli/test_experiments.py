@@ -148,6 +148,20 @@ def test_yaml_given_as_data_names_no_code_even_through_an_experiment(cli, text):
     assert not Path("ran").exists()
 
 
+@pytest.mark.parametrize(
+    ("command", "choice", "text"),
+    [
+        ("run", "algo", "code: mine.py"),
+        ("run", "+experiment", GLOBAL + "reps: {derank: mine.py}"),
+        ("compare", "+experiment", GLOBAL + "algos: [{algo: mine.py}]"),
+    ],
+)
+def test_a_composed_config_may_name_code(cli, command, choice, text):
+    write("mine.py", "raise SystemError('it ran')")
+    write(f"mine/{choice.lstrip('+')}/own.yaml", text)
+    assert "raised SystemError: it ran" in cli(command, *MINE, f"{choice}=own", "episodes=5").err
+
+
 def test_a_local_file_is_not_mistaken_for_the_built_in_option(cli):
     write("simplex.yaml", "family: simplex\nstates: 3")
     assert shown(cli, "env=simplex.yaml")[0]["env"] == {"name": "simplex", "family": "simplex", "states": 3}

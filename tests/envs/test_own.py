@@ -60,11 +60,3 @@ def test_an_environments_yaml_never_runs_code(cli, old, new):
     write("trap.yaml", text.replace(old, new))
     assert cli("run", "env=trap.yaml").is_refusal()
     assert not Path("ran").exists()
-
-
-@pytest.mark.parametrize("reps", ["[trap.py]", "{derank: trap.py}", "'${env.name}.py'"])
-def test_a_folder_of_configs_never_runs_code(cli, reps):
-    write("trap.py", "open('ran', 'w')")
-    write("configs/env/trap.yaml", f"# @package _global_\nenv: {{family: simplex}}\nreps: {reps}")
-    assert cli("run", "-cd", "configs", "env=trap").is_refusal("cannot name code")
-    assert not Path("ran").exists()

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from linrl.agents.loading import load_algorithm
 from linrl.base.errors import InputError
+from linrl.base.settings import plain
 from linrl.base.text import Label
 from linrl.engine.job import Job
 from linrl.envs.base import Environment
@@ -24,6 +25,7 @@ class Entrant(NamedTuple):
 
 
 def make_entrants(environment: Environment, algos: Any, reps: Any, episodes: int) -> list[Entrant]:
+    algos = plain(algos)
     jobs: list[tuple[Job, bool]] = []
     for entry in algos if isinstance(algos, list | tuple) else [algos]:
         try:
