@@ -1,25 +1,31 @@
-"""The optimistic core: least-squares value iteration with a bonus, over one or more representations.
+"""LSVI-UCB (Jin et al. 2020) and, on several representations, LSVI-LEADER (Papini et al., Algorithm 1).
 
-    Q_h = rule(φʲᵀwʲ, β_{h,j}‖φʲ‖_{Λ⁻¹}, residualʲ)    π_h = argmax Q_h    V_h = min(H, max Q_h)
+    for h = H, …, 1:
+        wʲ = the ridge fit of r + V_{h+1}(s') on φʲ, for each representation j
+        Q_h = minⱼ (φʲᵀwʲ + βʲ‖φʲ‖_{Λ⁻¹})
+        π_h = argmax Q_h        V_h = min(H, max Q_h)
 
 The policy is greedy for the uncapped Q, which is one way to break the ties of the paper's capped Q.
 """
 
-from typing import Annotated, Any, Literal, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self
 
-from pydantic import Field, model_validator
+from pydantic import model_validator
 
-from linrl.base.settings import Number, Probability
 from linrl.lanes import Arena, Lanes, Stream, Table, kernel, minimum
-from linrl.parts.algorithm import Agent, Algorithm, Problem, Trajectory
-from linrl.parts.policies import Deterministic, deterministic_policy
-from linrl.parts.radii import anytime_radius, appendix_g_radius
-from linrl.parts.regression import Ridge, new_ridge
-
-PAIRS_AT_ONCE = 32
-"""The candidates' estimates and bonuses for this many pairs stay in the processor's first cache."""
-
-Regularization = Annotated[Number, Field(ge=1e-12, le=1e12)]
+from linrl.parts import (
+    Algorithm,
+    GreedyPolicy,
+    Probability,
+    Problem,
+    Regression,
+    Regularization,
+    Trajectory,
+    anytime_radius,
+    appendix_g_radius,
+    greedy_policy,
+    new_regression,
+)
 
 
 class Minimum(NamedTuple):
@@ -27,82 +33,45 @@ class Minimum(NamedTuple):
 
     @kernel
     def combine(self, estimate: Table, bonus: Table, residual: Table) -> Lanes:
-        """Q of one pair. Each table is [N]; residuals are known up to a term that all share."""
         q = estimate[0] + bonus[0]
         for j in range(1, len(estimate)):
             q = minimum(q, estimate[j] + bonus[j])
         return q
 
 
-class Optimistic(NamedTuple):
-    policy: Deterministic
-    ridge: Ridge
+class OptimisticAgent(NamedTuple):
+    policy: GreedyPolicy
+    ridge: Regression
     radius: Any
     rule: Any
-    stream: Stream
-    cap: float
-    values: Table
-    """V, [H + 1, S]"""
-    q: Table
-    """Q of the stage being planned, [S·A]"""
     radii: Table
-    residuals: Table
-    estimates: Table
-    bonuses: Table
+    """β of the stage being planned, [N]"""
 
     @kernel
     def plan(self, episode: int, start: Table) -> None:
-        horizon = len(self.values) - 1
-        for h in range(horizon - 1, -1, -1):
-            self.fit(episode, h, self.values[h + 1])
-            self.combine(h)
-            self.policy.be_greedy(h, self.q, self.cap, self.stream, self.values[h])
+        self.policy.back_up(self, episode)
+
+    @kernel
+    def fill_q(self, episode: int, h: int, next_values: Table, q: Table) -> None:
+        for j in range(len(self.radii)):
+            self.ridge.of(j).fit(h, next_values)
+            self.radii[j] = self.radius.at(episode, h, j)
+        self.ridge.upper_bounds(h, self.radii, self.rule, q)
 
     @kernel
     def learn(self, trajectory: Trajectory) -> None:
         self.ridge.learn(trajectory)
 
-    @kernel
-    def fit(self, episode: int, h: int, next_values: Table) -> None:
-        is_due = episode & (self.ridge.refresh_period - 1) == 0
-        for j in range(len(self.radii)):
-            if is_due:
-                self.ridge.refresh(h, j)
-            self.residuals[j] = self.ridge.fit(h, j, next_values)
-            self.radii[j] = self.radius.at(episode, h, j)
 
-    @kernel
-    def combine(self, h: int) -> None:
-        for first in range(0, len(self.q), PAIRS_AT_ONCE):
-            stop = min(first + PAIRS_AT_ONCE, len(self.q))
-            for j in range(len(self.radii)):
-                self.ridge.predict(h, j, first, stop, self.radii[j], self.estimates, self.bonuses)
-            for n in range(stop - first):
-                self.q[first + n] = self.rule.combine(self.estimates[n], self.bonuses[n], self.residuals)
-
-
-def new_optimistic(
-    problem: Problem, arena: Arena, stream: Stream, regularization: float, radius: Any, rule: Any
-) -> Optimistic:
-    candidates = len(problem.representations)
-    return Optimistic(
-        policy=deterministic_policy(problem, arena),
-        ridge=new_ridge(problem, arena, regularization),
-        radius=radius,
-        rule=rule,
-        stream=stream,
-        cap=problem.value_cap,
-        values=arena.zeros(problem.horizon + 1, problem.states),
-        q=arena.zeros(problem.states * problem.actions),
-        radii=arena.zeros(candidates),
-        residuals=arena.zeros(candidates),
-        estimates=arena.zeros(PAIRS_AT_ONCE, candidates),
-        bonuses=arena.zeros(PAIRS_AT_ONCE, candidates),
-    )
+def optimistic_agent(
+    problem: Problem, arena: Arena, stream: Stream, ridge: Regression, radius: Any, rule: Any
+) -> OptimisticAgent:
+    radii = arena.zeros(len(problem.representations))
+    return OptimisticAgent(greedy_policy(problem, arena, stream), ridge, radius, rule, radii)
 
 
 class OptimisticAlgorithm(Algorithm):
-    """Override `make_radius` or `make_rule` to change that part alone."""
+    """LSVI-LEADER, which on one representation is LSVI-UCB. Subclass it to change its radius or its rule."""
 
     radius: Literal["appendix_g", "anytime"] = "appendix_g"
     regularization: Regularization = 1.0
@@ -110,44 +79,37 @@ class OptimisticAlgorithm(Algorithm):
 
     @model_validator(mode="after")
     def _delta_is_used(self) -> Self:
-        if self.delta != 0.05 and not self.uses_delta:
+        if self.delta != 0.05 and not self._uses_delta():
             raise ValueError(f"algo.delta={self.delta} has no effect on this radius; set algo.radius=anytime")
         return self
 
-    @property
-    def uses_delta(self) -> bool:
-        """A user's subclass may read it anywhere."""
-        is_users = any(
-            not base.__module__.startswith("linrl.")
-            for base in type(self).__mro__
-            if issubclass(base, Algorithm)
-        )
-        return self.radius == "anytime" or is_users
+    def _uses_delta(self) -> bool:
+        return self.radius == "anytime" or self.is_users
 
     def make_radius(self, problem: Problem) -> Any:
+        """A NamedTuple whose kernel `at(episode, h, j)` gives β at stage `h` for representation `j`."""
         return anytime_radius(problem, self.delta) if self.radius == "anytime" else appendix_g_radius(problem)
 
     def make_rule(self, problem: Problem, arena: Arena) -> Any:
+        """A NamedTuple whose kernel `combine(estimate, bonus, residual)` gives a pair's Q from tables [N]."""
         return Minimum()
 
-    def agent(self, problem: Problem, arena: Arena, stream: Stream) -> Agent:
+    def agent(self, problem: Problem, arena: Arena, stream: Stream) -> Any:
+        ridge = new_regression(problem, arena, self.regularization)
         radius, rule = self.make_radius(problem), self.make_rule(problem, arena)
-        return new_optimistic(problem, arena, stream, self.regularization, radius, rule)
+        return optimistic_agent(problem, arena, stream, ridge, radius, rule)
+
+    def optimistic_core(self, agent: Any) -> OptimisticAgent | None:
+        return agent if isinstance(agent, OptimisticAgent) else None
 
 
 class LsviUcb(OptimisticAlgorithm):
     name = "lsvi_ucb"
+    label = "LSVI-UCB"
     takes = "one"
-
-    @property
-    def label(self) -> str:
-        return "LSVI-UCB"
 
 
 class LsviLeader(OptimisticAlgorithm):
     name = "lsvi_leader"
+    label = "LSVI-LEADER"
     takes = "many"
-
-    @property
-    def label(self) -> str:
-        return "LSVI-LEADER"

@@ -11,7 +11,7 @@ ALGORITHMS = {
     "lsvi_phe": "linrl.agents.baselines.rlsvi:LsviPhe",
     "uniform": "linrl.agents.baselines.uniform:Uniform",
     "greedy": "linrl.agents.baselines.greedy:Greedy",
-    "epsilon_greedy": "linrl.agents.baselines.epsilon_greedy:EpsilonGreedy",
+    "epsilon_greedy": "linrl.agents.baselines.greedy:EpsilonGreedy",
     "rlsvi": "linrl.agents.baselines.rlsvi:Rlsvi",
     "rare_switch": "linrl.agents.baselines.rare_switch:RareSwitch",
     "lsvi_ucb_plus_plus": "linrl.agents.baselines.lsvi_ucb_plus_plus:LsviUcbPlusPlus",

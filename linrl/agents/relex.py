@@ -5,27 +5,35 @@
 ΨK_ψ⁻¹Ψᵀ projects on Ψ's columns, so M̂Ψᵀv is the ridge fit of the projected v, and M̂ is never formed.
 """
 
-from typing import Annotated, ClassVar, Literal, NamedTuple, Self
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 from scipy.linalg import orth
 
-from linrl.agents.lsvi_ucb import Minimum, Optimistic, Regularization, new_optimistic
+from linrl.agents.lsvi_ucb import Minimum, OptimisticAgent, optimistic_agent
 from linrl.base.arrays import Floats
 from linrl.base.errors import InputError
-from linrl.base.settings import Number, Probability
 from linrl.lanes import Arena, Stream, Table, fma, kernel, shared
-from linrl.parts.algorithm import Agent, Algorithm, Problem, Trajectory
-from linrl.parts.policies import Deterministic
-from linrl.parts.radii import LogRadius, dimensions
+from linrl.parts import (
+    Agent,
+    Algorithm,
+    GreedyPolicy,
+    LogRadius,
+    Number,
+    Probability,
+    Problem,
+    Regularization,
+    Trajectory,
+    new_regression,
+)
 
 Constant = Annotated[Number, Field(gt=0, le=1e12)]
 
 
-class Bilinear(NamedTuple):
-    policy: Deterministic
-    core: Optimistic
+class RelexAgent(NamedTuple):
+    policy: GreedyPolicy
+    core: OptimisticAgent
     rewards: Table
     """The given means, [H, S·A], or no rows if the regression estimates them"""
     no_rewards: Table
@@ -37,15 +45,16 @@ class Bilinear(NamedTuple):
 
     @kernel
     def plan(self, episode: int, start: Table) -> None:
-        core, horizon = self.core, len(self.no_rewards)
-        for h in range(horizon - 1, -1, -1):
-            is_projected = len(self.basis) > 0 and h + 1 < horizon
-            core.fit(episode, h, self.project(h + 1) if is_projected else core.values[h + 1])
-            core.combine(h)
-            if len(self.rewards):
-                for pair in range(len(core.q)):
-                    core.q[pair] += self.rewards[h, pair]
-            self.policy.be_greedy(h, core.q, core.cap, core.stream, core.values[h])
+        self.policy.back_up(self, episode)
+
+    @kernel
+    def fill_q(self, episode: int, h: int, next_values: Table, q: Table) -> None:
+        if len(self.basis) and h + 1 < len(self.policy.table):
+            next_values = self.project(h + 1, next_values)
+        self.core.fill_q(episode, h, next_values, q)
+        if len(self.rewards):
+            for pair in range(len(q)):
+                q[pair] += self.rewards[h, pair]
 
     @kernel
     def learn(self, trajectory: Trajectory) -> None:
@@ -53,9 +62,9 @@ class Bilinear(NamedTuple):
         self.core.learn(Trajectory(trajectory.states, trajectory.actions, regressed))
 
     @kernel
-    def project(self, h: int) -> Table:
+    def project(self, h: int, values: Table) -> Table:
         """The values of unreachable states are left out. No transition's mean depends on them."""
-        values, projected = self.core.values[h], self.projected
+        projected = self.projected
         for state in range(len(values)):
             projected[state] = 0.0
         for i in range(len(self.basis)):
@@ -70,6 +79,7 @@ class Bilinear(NamedTuple):
 
 class Relex(Algorithm):
     name = "relex"
+    label = "ReLEX"
     takes: ClassVar[Literal["none", "one", "many"]] = "many"
 
     rewards: Literal["known", "estimated"] = "known"
@@ -89,11 +99,7 @@ class Relex(Algorithm):
         return self
 
     @property
-    def label(self) -> str:
-        return "ReLEX"
-
-    @property
-    def knows_rewards(self) -> bool:
+    def knows_rewards(self) -> bool:  # type: ignore[override]
         return self.rewards == "known"
 
     def make_radius(self, problem: Problem) -> LogRadius:
@@ -108,14 +114,16 @@ class Relex(Algorithm):
                 f"use at least {self.c_phi / inside_log:g}"
             )
         # Estimated rewards add a LinUCB bonus of the same form, for targets of range 1.
-        scale = problem.c_beta * (value_range + (not self.knows_rewards)) * np.sqrt(dimensions(problem))
+        scale = (
+            problem.c_beta * (value_range if self.knows_rewards else value_range + 1) * np.sqrt(problem.dims)
+        )
         return LogRadius(shared(scale), shared(np.full_like(scale, np.log(inside_log))), grows)
 
     def agent(self, problem: Problem, arena: Arena, stream: Stream) -> Agent:
-        radius = self.make_radius(problem)
-        core = new_optimistic(problem, arena, stream, self.regularization, radius, Minimum())
+        ridge = new_regression(problem, arena, self.regularization)
+        core = optimistic_agent(problem, arena, stream, ridge, self.make_radius(problem), Minimum())
         rewards = problem.rewards
-        return Bilinear(
+        return RelexAgent(
             policy=core.policy,
             core=core,
             rewards=shared(np.empty((0, 0)) if rewards is None else rewards.reshape(problem.horizon, -1)),
@@ -123,6 +131,21 @@ class Relex(Algorithm):
             basis=shared(_basis(problem)),
             projected=arena.zeros(problem.states),
         )
+
+    def optimistic_core(self, agent: Any) -> OptimisticAgent:
+        return agent.core
+
+    @property
+    def theory(self) -> str:
+        return self.name if self.knows_rewards else f"{self.name} with algo.rewards={self.rewards}"
+
+
+class MatrixRl(Relex):
+    """MatrixRL (Yang and Wang 2020, as Zhang et al. state it): ReLEX on one representation."""
+
+    name = "matrix_rl"
+    label = "MatrixRL"
+    takes = "one"
 
 
 def _basis(problem: Problem) -> Floats:
@@ -137,12 +160,3 @@ def _basis(problem: Problem) -> Floats:
             "so K_ψ is not invertible; drop the dependent columns"
         )
     return no_projection if len(basis) == problem.states else basis
-
-
-class MatrixRl(Relex):
-    name = "matrix_rl"
-    takes = "one"
-
-    @property
-    def label(self) -> str:
-        return "MatrixRL"

@@ -19,9 +19,11 @@ class Dynamics(NamedTuple):
     measures: Table
     """μ, [d, S]"""
     row_starts: Table
+    """Where each pair's entries begin, in sparse rows (CSR form)"""
     next_states: Table
+    """Of each entry"""
     probabilities: Table
-    """With the two before it, sparse rows in CSR form"""
+    """Of each entry"""
     latent: Table
     """Scratch, [d]"""
 
@@ -91,7 +93,7 @@ def dot(row: Table, values: Table) -> Lanes:
 def new_dynamics(mdp: MDP, arena: Arena) -> Dynamics:
     by_stage = [_tables(stage) for stage in mdp.transitions]
     weights, measures, row_starts, next_states, probabilities = map(nested, zip(*by_stage, strict=True))
-    latent = arena.zeros(max(len(each) for each in measures.parts))
+    latent = arena.zeros(max(len(stage) for stage in measures.parts))
     return Dynamics(weights, measures, row_starts, next_states, probabilities, latent)
 
 

@@ -51,6 +51,7 @@ class World(NamedTuple):
     """The policy that `regret_to_go` belongs to"""
     regret_to_go: Table
     """V* − V^π, [H, S]"""
+    guarded: bool
 
     @kernel
     def reset(self) -> None:
@@ -64,7 +65,7 @@ class World(NamedTuple):
         """The number of draws does not depend on the actions, which gives common random numbers."""
         states, actions, rewards = self.trajectory
         for h in range(len(states)):
-            action = policy.act(h, states[h])
+            action = policy._act(h, states[h])
             actions[h] = action
             pair = states[h] * policy.actions + action
             reward = self.rewards[h, pair]
@@ -84,6 +85,8 @@ class World(NamedTuple):
     def score(self, policy: Any, regret: Table, row: int) -> None:
         """Evaluate the policy from the last stage at which it changed, and write `regret[row]`."""
         horizon, states = self.regret_to_go.shape
+        if self.guarded:
+            policy._validate()
         changed = False
         for h in range(horizon - 1, -1, -1):
             differs = False
@@ -97,7 +100,7 @@ class World(NamedTuple):
                     later = self.dynamics.prepare(h, self.regret_to_go[h + 1])
                 by_pair = PairRegret(self.dynamics, self.gaps, h, later)
                 for state in range(states):
-                    self.regret_to_go[h, state] = policy.average(h, state, by_pair)
+                    self.regret_to_go[h, state] = policy._average(h, state, by_pair)
         regret[row] = self.regret_to_go[0, self.trajectory.states[0]]
 
 
@@ -110,7 +113,7 @@ def new_world(mdp: MDP, scale: RewardScale, arena: Arena, stream: Stream, policy
         dynamics=new_dynamics(mdp, arena),
         start=shared(mdp.start),
         rewards=shared(mdp.scaled_rewards(table_scale).reshape(horizon, -1)),
-        outcome_rewards=nested(map_distinct(lambda each: shared(scale.apply(each)), outcomes)),
+        outcome_rewards=nested(map_distinct(lambda rewards: shared(scale.apply(rewards)), outcomes)),
         gaps=shared(solve(mdp).gaps.reshape(horizon, -1)),
         noise=get_args(Noise).index(mdp.noise),
         noise_sd=mdp.noise_sd / scale.unit,
@@ -122,4 +125,5 @@ def new_world(mdp: MDP, scale: RewardScale, arena: Arena, stream: Stream, policy
         ),
         scored=arena.filled(np.broadcast_to(policy.table.array.dtype.type(-1), policy.table.shape)),
         regret_to_go=arena.zeros(horizon, mdp.states),
+        guarded=arena.guarded,
     )

@@ -48,13 +48,18 @@ def describe(job: Job, record_every: int = 1) -> dict[str, Any]:
 
 
 def with_data(
-    record: dict[str, Any], start: str, inputs: Inputs, folder_of: Callable[[dict[str, Any]], Path]
+    record: dict[str, Any],
+    start: str | None,
+    inputs: Inputs | None,
+    folder_of: Callable[[dict[str, Any]], Path],
 ) -> dict[str, Any]:
     """The record of a user's algorithm whose trial gave `start`, in the folder that suits today's data.
 
     What a run reads is known only afterwards, so its folder keeps a list. A list that no longer holds
     leads on to another folder, and the same data always leads to the same one.
     """
+    if start is None or inputs is None:
+        return record
     data = start
     while True:
         found = record | {"hash": digest([record["hash"], data]), "hashes": record["hashes"] | {"data": data}}

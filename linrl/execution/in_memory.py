@@ -1,36 +1,78 @@
-"""Runs a job's seeds into an array."""
+"""Runs that store nothing."""
 
-from functools import partial
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from linrl.base.arrays import Floats
 from linrl.base.limits import require_memory
-from linrl.base.settings import core_count, seed_list
-from linrl.engine.block import Block
+from linrl.engine.block import AnyBlock
 from linrl.engine.job import Job
-from linrl.execution.scheduling import block_size, connected, new_pool, split
-from linrl.execution.trial import tried
+from linrl.execution.play import Sink, play_or_raise
+from linrl.execution.pool import Pool
+from linrl.results.curves import Curve, Curves, episode_grid
+from linrl.results.rows import Rows
+
+
+class EpisodeSink(Sink):
+    """Keeps the measure of every episode."""
+
+    def start(self, width: int) -> list[list[int]]:
+        require_memory(8 * len(self.seeds) * self.job.episodes, "holding every episode's regret")
+        self.values = np.empty((len(self.seeds), self.job.episodes))
+        self._row_of = {seed: row for row, seed in enumerate(self.seeds)}
+        return super().start(width)
+
+    def take(self, seeds: list[int], pool: Pool) -> None:
+        block, rows = self.new_block(self.job, seeds), [self._row_of[seed] for seed in seeds]
+        for columns in pool.chunks(block):
+            values = columns[self.measure.column]
+            self.values[rows, block.done - values.shape[1] : block.done] = values
+
+
+class CurveSink(Sink):
+    """Keeps each seed's curve at about a thousand episodes, so its memory does not grow with the run."""
+
+    def start(self, width: int) -> list[list[int]]:
+        self._curves = {seed: Curve(Rows(self.job.episodes), self.measure) for seed in self.seeds}
+        return super().start(width)
+
+    def take(self, seeds: list[int], pool: Pool) -> None:
+        block = self.new_block(self.job, seeds)
+        for columns in pool.chunks(block):
+            for seed, values in zip(seeds, columns[self.measure.column], strict=True):
+                self._curves[seed].extend(values)
+        self.look_at(block)
+
+    def look_at(self, block: AnyBlock) -> None:
+        """Called with each block after its last episode."""
+
+    def curves(self) -> Curves:
+        cumulative = np.array([curve.cumulative for curve in self._curves.values()])
+        last_regret = np.array([curve.last_regret for curve in self._curves.values()])
+        return Curves(episode_grid(self.job.episodes), np.array(self.seeds), cumulative, last_regret)
 
 
 def simulate(
-    job: Job, seeds: Any = 100, n_jobs: int = -1, progress: bool = False, cluster: Any = None
+    job: Job, seeds: int | Sequence[int] = 100, n_jobs: int = -1, progress: bool = False, cluster: Any = None
 ) -> Floats:
-    """The regret of every episode, [seeds, episodes]. Nothing is stored."""
-    seeds, cores = seed_list(seeds), core_count(n_jobs)
-    require_memory(8 * len(seeds) * job.episodes, "holding every episode's regret")
-    job, _ = tried(job)
-    width, block_bytes = block_size(job, len(seeds), cores)
-    regret, blocks = np.empty((len(seeds), job.episodes)), split(range(len(seeds)), width)
+    """Run a job without storing anything.
 
-    def play(rows: list[int]) -> None:
-        if not pool.stopping.is_set():
-            block = Block(job, [seeds[row] for row in rows])
-            for columns in pool.chunks(block):
-                regret[rows, block.done - columns["regret"].shape[1] : block.done] = columns["regret"]
+    Args:
+        job: What `make_job` returned.
+        seeds: A count n, meaning 0 to n − 1, or a list.
+        n_jobs: The cores to use; -1 is all.
+        progress: Whether to show a progress bar.
+        cluster: "local", the address of a Dask scheduler, or a Dask client.
 
-    with connected(cluster, cores) as workers:
-        pool = new_pool(len(blocks), block_bytes, regret.size, cores, progress, workers)
-        pool.run(partial(play, rows) for rows in blocks)
-    return regret
+    Returns:
+        The regret of every episode, [seeds, episodes].
+
+    Example:
+        >>> simulate(make_job(algo="lsvi_ucb", episodes=500), seeds=8).shape
+        (8, 500)
+    """
+    sink = EpisodeSink(job, seeds, n_jobs)
+    play_or_raise([sink], progress, cluster)
+    return sink.values

@@ -25,13 +25,26 @@ def make_job(
     c_beta: float | None = None,
     episodes: int = 30_000,
 ) -> Job:
-    """The arguments are the command line's keys, or objects in their place."""
+    """Everything but the seed that decides a regret curve.
+
+    Args:
+        env: The problem: a name that `linrl list` shows, your own file or function, an `MDP`, or what
+            `load_environment` returned.
+        algo: The learner: a name, your own file or class, or what `load_algorithm` returned.
+        reps: The features: one or a list of names, files or `Representation`s. By default, the environment's.
+        c_beta: The scale of exploration. By default, the environment's.
+        episodes: K.
+
+    Example:
+        >>> make_job("two_stage", "lsvi_ucb", reps="phi2").config["reps"]
+        ['phi2']
+    """
     algorithm, environment = load_algorithm(algo), load_environment(env)
     if reps is None:
         reps = environment.reps[:1] if algorithm.takes == "one" else environment.reps
     representations = load_representations(environment, reps)
     if algorithm.takes == "one" and len(representations) > 1:
-        names = [each.name for each in representations]
+        names = [representation.name for representation in representations]
         raise InputError(
             f"{algorithm.name} takes one representation and reps lists {len(names)}; "
             f"give one of {', '.join(names)}, or use algo=lsvi_leader"

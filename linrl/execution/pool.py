@@ -5,17 +5,13 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, wait
-from functools import partial
-from typing import Any
 
 from joblib import Parallel, delayed
-from joblib.parallel import LokyBackend
 from tqdm import tqdm
 
-from linrl.base.arrays import Floats
-from linrl.base.errors import InputError
-from linrl.engine.block import Block
-from linrl.execution.remote import Workers
+from linrl.engine.block import AnyBlock, Columns
+from linrl.execution.remote import LocalProcesses, RemoteWorkers
+from linrl.execution.scheduling import short_steps
 
 STOP_SECONDS = 1.0
 """How long Ctrl-C waits for tasks to reach the end of a chunk."""
@@ -23,31 +19,15 @@ PROCESS_START_SECONDS = 2.0
 """About what worker processes take to start; a shorter run is quicker without them."""
 
 
-class _Processes(Workers):
-    """A refusal travels as a result: on an exception, joblib fails other blocks with its own error."""
-
-    def call(self, task: Callable[[], Any]) -> Any:
-        result = super().call(partial(_result_or_refusal, task))
-        if isinstance(result, InputError):
-            raise result
-        return result
-
-
-def _result_or_refusal(task: Callable[[], Any]) -> Any:
-    try:
-        return task()
-    except InputError as refusal:
-        return refusal
-
-
 class Pool:
     """Tasks play blocks through `chunks`, and return early once `stopping` is set."""
 
-    def __init__(self, threads: int, episodes: int, progress: bool, cluster: Workers | None = None) -> None:
+    def __init__(
+        self, threads: int, episodes: int, progress: bool, cluster: RemoteWorkers | None = None
+    ) -> None:
         self.threads, self.episodes, self.progress, self.cluster = threads, episodes, progress, cluster
         self.stopping = threading.Event()
-        # Told that it is nested in a thread, joblib would run the task in this process.
-        self._processes = _Processes(lambda: LokyBackend(nesting_level=0), threads)
+        self._processes = LocalProcesses(threads)
         self._started, self._played = time.monotonic(), 0
         self._counting = threading.Lock()
 
@@ -55,21 +35,23 @@ class Pool:
         with self._counting:
             self._played += episodes
 
-    def chunks(self, block: Block) -> Iterator[dict[str, Floats]]:
-        """Play the block to its end, or until `stopping`, wherever is quickest."""
-        for columns in self.cluster.chunks(block) if self.cluster else self._on_this_machine(block):
-            self.advance(columns["regret"].size)
+    def chunks(self, block: AnyBlock, until: int | None = None) -> Iterator[Columns]:
+        """Play the block to that episode or to its end, wherever is quickest, unless the pool is stopping."""
+        until = block.job.episodes if until is None else until
+        source = self.cluster.chunks if self.cluster else self._on_this_machine
+        for columns in source(block, until):
+            self.advance(next(iter(columns.values())).size)
             yield columns
             if self.stopping.is_set():
                 return
 
-    def _on_this_machine(self, block: Block) -> Iterator[dict[str, Floats]]:
+    def _on_this_machine(self, block: AnyBlock, until: int) -> Iterator[Columns]:
         # A Python agent holds the GIL, so it gains nothing from threads.
-        may_move = not block.is_compiled and self.threads > 1
-        here = block.chunks()
-        while block.done < block.job.episodes:
+        may_move = not block.job.algorithm.is_compiled and self.threads > 1
+        here = short_steps(block, until)
+        while block.done < until:
             if may_move and time.monotonic() - self._started > PROCESS_START_SECONDS:
-                yield from self._processes.chunks(block)
+                yield from self._processes.chunks(block, until)
             else:
                 yield next(here)
 

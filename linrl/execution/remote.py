@@ -17,11 +17,12 @@ from weakref import WeakKeyDictionary
 import cloudpickle
 import numpy as np
 from joblib import Parallel, delayed
+from joblib.parallel import LokyBackend
 
-from linrl.base.arrays import Floats
 from linrl.base.errors import InputError
-from linrl.engine.block import Block
+from linrl.engine.block import AnyBlock, Block, Columns
 from linrl.engine.job import Job
+from linrl.execution.scheduling import short_steps
 from linrl.usercode.sources import code_digest
 
 MOST_ROWS = 2**21
@@ -32,13 +33,15 @@ class _Request(NamedTuple):
     key: str
     job: bytes | None
     """Sent only after a worker has answered that it does not hold the job."""
+    new_block: Callable[..., AnyBlock]
     seeds: list[int]
+    until: int
     snapshot: bytes
     seconds: float
 
 
 class _Reply(NamedTuple):
-    columns: dict[str, Floats]
+    columns: Columns
     snapshot: bytes
     cpu_seconds: float
     wall_seconds: float
@@ -52,18 +55,18 @@ class RemoteWorkers(ABC):
         self._keys: WeakKeyDictionary[Job, str] = WeakKeyDictionary()
         self._naming = threading.Lock()
 
-    def chunks(self, block: Block) -> Iterator[dict[str, Floats]]:
-        """As `block.chunks()`."""
+    def chunks(self, block: AnyBlock, until: int) -> Iterator[Columns]:
+        """Play the block to that episode."""
         with self._naming:
             key = self._keys.setdefault(block.job, uuid.uuid4().hex)
         seconds = 1.0
-        while block.done < block.job.episodes:
+        while block.done < until:
             started = time.monotonic()
-            request = _Request(key, None, block.seeds, _snapshot(block), seconds)
+            request = _Request(key, None, type(block), block.seeds, until, _snapshot(block), seconds)
             reply = self.call(partial(_advance, request))
             overhead = time.monotonic() - started - reply.wall_seconds if reply else 0
             reply = reply or self.call(partial(_advance, request._replace(job=_pack(block.job))))
-            _restore(block, reply.snapshot)
+            block.restore(*cloudpickle.loads(reply.snapshot))
             block.seconds += reply.cpu_seconds
             # Moving the state takes about a twentieth of the time.
             seconds = min(max(1.0, 20 * overhead), 2 * seconds, 60.0)
@@ -74,37 +77,35 @@ class RemoteWorkers(ABC):
         """What `task()` returns or raises in a worker."""
 
 
-class Workers(RemoteWorkers):
-    """Processes on this machine. `backend()` gives their joblib backend."""
-
-    def __init__(self, backend: Callable[[], Any], count: int) -> None:
-        super().__init__(count)
-        self.backend = backend
-
+class LocalProcesses(RemoteWorkers):
     def call(self, task: Callable[[], Any]) -> Any:
-        # With one job, joblib would not leave this process.
-        parallel = Parallel(max(self.count, 2), backend=self.backend(), batch_size=1)
-        return parallel([delayed(task)()])[0]
+        # With one job, or told that it is nested in a thread, joblib would not leave this process.
+        parallel = Parallel(max(self.count, 2), backend=LokyBackend(nesting_level=0), batch_size=1)
+        (result,) = parallel([delayed(_result_or_refusal)(task)])
+        if isinstance(result, InputError):
+            raise result
+        return result
 
 
-def _snapshot(block: Block) -> bytes:
+def _result_or_refusal(task: Callable[[], Any]) -> Any:
+    """A refusal travels as a result: on an exception, joblib fails other blocks with its own error."""
     try:
-        return bytes(
-            cloudpickle.dumps((block.done, block.state(), None if block.is_compiled else block.agent))
-        )
+        return task()
+    except InputError as refusal:
+        return refusal
+
+
+def _snapshot(block: AnyBlock) -> bytes:
+    try:
+        return bytes(cloudpickle.dumps((block.done, block.state())))
     except Exception as error:
         name = block.job.algorithm.name
         raise InputError(f"{name} cannot move to a worker process ({error}); use n_jobs=1") from None
 
 
-def _restore(block: Block, snapshot: bytes) -> None:
-    done, state, agent = cloudpickle.loads(snapshot)
-    block.restore(done, state, agent)
-
-
 def _engine_digest(job: Job) -> str | None:
     return code_digest(
-        Block, *(each for each in type(job.algorithm).__mro__ if each.__module__.startswith("linrl."))
+        Block, *(kind for kind in type(job.algorithm).__mro__ if kind.__module__.startswith("linrl."))
     )
 
 
@@ -129,10 +130,10 @@ def _advance(request: _Request) -> _Reply | None:
         held.append(job)
     if not held:
         return None
-    block = Block(held[0], request.seeds)
-    _restore(block, request.snapshot)
+    block = request.new_block(held[0], request.seeds)
+    block.restore(*cloudpickle.loads(request.snapshot))
     first, chunks = block.done, []
-    for columns in block.chunks():
+    for columns in short_steps(block, request.until):
         chunks.append(columns)
         if (
             time.monotonic() - started > request.seconds

@@ -1,20 +1,18 @@
-"""Which seeds run together, and how many blocks run at once."""
+"""Which seeds run together, how many blocks run at once, and how far a block goes in one step."""
 
 import math
-from collections.abc import Sequence
-from contextlib import nullcontext
-from typing import Any
-
-from llvmlite.binding import get_host_cpu_features
+import time
+from collections.abc import Iterator, Sequence
 
 from linrl.base.arrays import distinct
 from linrl.base.limits import free_memory, require_memory
-from linrl.engine.block import Block
+from linrl.engine.block import AnyBlock, Block, Columns
 from linrl.engine.job import Job
-from linrl.execution.cluster import dask_workers
-from linrl.execution.pool import Pool
 from linrl.lanes.arena import WIDER, WIDEST, WIDTH
+from linrl.lanes.target import has_avx512
 
+CHUNK_SECONDS = 0.2
+LONGEST_CHUNK = 2**16
 MEMORY_SHARE = 0.7
 """Of the free memory, how much the seeds in flight may take."""
 TINY_BYTES = 2**12
@@ -30,7 +28,7 @@ def block_size(job: Job, seeds: int, cores: int = 1) -> tuple[int, int]:
     if seeds > 1 and size > MEMORY_SHARE * free_memory():
         return block_size(job, 1)
     require_memory(size, "one seed")
-    if not block.is_compiled:  # Its seeds take turns, so the cores matter more than full lanes.
+    if not job.algorithm.is_compiled:  # Its seeds take turns, so the cores matter more than full lanes.
         return min(WIDTH, max(math.ceil(seeds / cores), min(seeds, 2))), size
     wider = WIDEST if size <= TINY_BYTES * WIDTH else WIDER if _waits_for_memory(job) else None
     if wider and job.algorithm.wide_blocks and seeds >= wider * cores * 3 / 4:
@@ -42,9 +40,9 @@ def block_size(job: Job, seeds: int, cores: int = 1) -> tuple[int, int]:
 
 def _waits_for_memory(job: Job) -> bool:
     """With fewer registers than AVX-512's, a wider block would wait for its own partial sums instead."""
-    arrays = distinct(stage for each in job.representations for stage in each.stages)
+    arrays = distinct(stage for features in job.representations for stage in features.stages)
     is_large = sum(getattr(array, "nbytes", 0) for array in arrays) > UNCACHED_BYTES
-    return is_large and bool(get_host_cpu_features().get("avx512f"))
+    return is_large and has_avx512()
 
 
 def split(seeds: Sequence[int], width: int) -> list[list[int]]:
@@ -59,12 +57,14 @@ def worker_count(cores: int, block_bytes: int) -> int:
     return max(1, min(cores, int(MEMORY_SHARE * free_memory() / max(block_bytes, 1))))
 
 
-def connected(cluster: Any, cores: int) -> Any:
-    """A context that gives the cluster's workers, or None without a cluster."""
-    return nullcontext() if cluster is None else dask_workers(cluster, cores)
-
-
-def new_pool(blocks: int, block_bytes: int, episodes: int, cores: int, progress: bool, cluster: Any) -> Pool:
-    """`cluster` is what `connected` gave."""
-    threads = worker_count(min(cluster.count if cluster else cores, blocks), block_bytes)
-    return Pool(threads, episodes, progress, cluster)
+def short_steps(block: AnyBlock, until: int) -> Iterator[Columns]:
+    """Advance the block to that episode, in steps short enough for progress and Ctrl-C."""
+    algorithm = block.job.algorithm
+    # An episode makes about one pass over the block's state, unless the seeds take turns.
+    episodes = 500_000_000 // block.arena.bytes if algorithm.is_compiled and algorithm.wide_blocks else 1
+    while block.done < until:
+        episodes = min(max(episodes, 1), LONGEST_CHUNK, until - block.done)
+        started = time.perf_counter()
+        columns = block.advance(episodes)
+        episodes = int(episodes * min(8, CHUNK_SECONDS / (time.perf_counter() - started + 1e-9)))
+        yield columns

@@ -1,7 +1,8 @@
-"""A few episodes that a user's algorithm plays before a run, to show that its seeds are independent."""
+"""A few episodes that a user's algorithm plays before a run, to show that it is sound."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -13,9 +14,13 @@ from linrl.engine.block import Block
 from linrl.engine.job import Job
 from linrl.execution.scheduling import block_size
 from linrl.lanes import Table
+from linrl.parts import Regression
 from linrl.usercode.inputs import Inputs
 
 FEWEST_EPISODES, MOST_EPISODES = 20, 100
+_COMPILED_CURE = (
+    "use any_lane only to skip work that changes nothing, and draw only for the seeds that need it"
+)
 
 
 def inputs_of_job(job: Job) -> Inputs | None:
@@ -28,29 +33,24 @@ def tried(job: Job) -> tuple[Job, str | None]:
         return job, None
     job = replace(job, algorithm=job.algorithm.refreshed())
     block_size(job, 1)  # What does not fit in memory is refused before it is built.
-    first = Block(job, [0])
-    if not first.is_compiled:
-        episodes = min(job.episodes, MOST_EPISODES, max(FEWEST_EPISODES, job.episodes // 20))
-        return job, digest(independent_play(job, episodes))
-    # A compiled agent can read nothing once it is built.
-    start = _hash_of_parts(first.agent)
-    del first
-    if start != _hash_of_parts(Block(job, [0]).agent):
+    parts = _hash_of_parts(job) if job.algorithm.is_compiled else None
+    if parts and parts != _hash_of_parts(job):
         raise InputError(
             f"{job.algorithm.name} is not reproducible: it was built differently the second time; "
-            "its radius and rule must not depend on np.random, random or earlier calls"
+            "its agent must not depend on np.random, random or earlier calls"
         )
-    return job, start
+    episodes = min(job.episodes, MOST_EPISODES, max(FEWEST_EPISODES, job.episodes // 20))
+    return job, digest([parts, *independent_play(job, episodes)])
 
 
 def independent_play(job: Job, episodes: int) -> list[str]:
     """How seed 0 plays. Raises unless that is the same after and beside other seeds."""
-    expected = play(Block(job, [0, 1]), episodes)
-    beside_another = play(Block(job, [2, 0]), episodes, lane=1)
+    expected = policy_hashes(trial_block(job, [0, 1]), episodes)
+    beside_another = policy_hashes(trial_block(job, [2, 0]), episodes, lane=1)
     if beside_another != expected:
         require_same(
             expected,
-            play(Block(job, [0, 1]), episodes),
+            policy_hashes(trial_block(job, [0, 1]), episodes),
             f"{job.algorithm.name} is not reproducible: seed 0 played differently the second time",
             "draw only from the rng that it is given, and keep state on self",
         )
@@ -58,17 +58,22 @@ def independent_play(job: Job, episodes: int) -> list[str]:
         expected,
         beside_another,
         f"{job.algorithm.name} lets seeds affect each other: seed 0 played differently beside another seed",
-        "keep state on self, not in the class, the module or a file",
+        _COMPILED_CURE
+        if job.algorithm.is_compiled
+        else "keep state on self, not in the class, the module or a file",
     )
     return expected
 
 
-def play(block: Block, episodes: int, lane: int = 0) -> list[str]:
+def trial_block(job: Job, seeds: Sequence[int]) -> Block:
+    return Block(job, seeds, checks_bounds=True)
+
+
+def policy_hashes(block: Block, episodes: int, lane: int = 0) -> list[str]:
     """A hash of one seed's policy in each episode, less the digits that differ between processors."""
-    regret, hashes = Table(np.empty((1, block.arena.width)), block.arena.width), []
+    hashes = []
     for _ in range(episodes):
-        block.loop(block.done, regret)
-        block.done += 1
+        block.advance(1)
         hashes.append(digest([block.agent.policy.table.array[..., lane].round(6) + 0]))
     return hashes
 
@@ -79,17 +84,25 @@ def require_same(expected: Sequence[str], played: Sequence[str], complaint: str,
             raise InputError(f"{complaint}, from episode {episode} on; {cure}")
 
 
-def _hash_of_parts(agent: Any) -> str:
-    return digest(_fields((getattr(agent, "radius", None), getattr(agent, "rule", None))))
+def _hash_of_parts(job: Job) -> str:
+    """A compiled agent can read nothing once it is built, so its fields hold all its data."""
+    return digest(list(_fields(Block(job, [0]).agent, f"the agent of {job.algorithm.name}")))
 
 
-def _fields(value: Any) -> Iterator[Any]:
+def _fields(value: Any, place: str) -> Iterator[Any]:
     """The numbers and arrays in it, less the digits that differ between processors."""
-    if isinstance(value, Table):
-        yield from _fields(tuple(value.parts) or value.array)
-    elif isinstance(value, tuple):
-        for part in value:
-            yield from _fields(part)
-    elif isinstance(value, np.ndarray | np.number | int | float):
-        array = np.asarray(value)
+    if isinstance(value, Table) and value.parts:
+        yield from _fields(tuple(value.parts), place)
+    elif isinstance(value, Table | np.number | np.bool_ | int | float):
+        array = np.asarray(value.array if isinstance(value, Table) else value)
         yield array.astype(np.float32) if array.dtype.kind == "f" else array
+    elif isinstance(value, str | None):
+        yield value
+    elif not isinstance(value, tuple):
+        raise InputError(
+            f"{place} is a {type(value).__name__}; a compiled agent is a NamedTuple of numbers, parts and "
+            "tables, which come from the arena or, if they are only read, from linrl.lanes.shared"
+        )
+    elif not isinstance(value, Regression):  # It holds only the features, which have their own hash.
+        for name, member in zip(getattr(value, "_fields", repeat("an entry")), value, strict=False):
+            yield from _fields(member, f"{name} of {type(value).__name__}")

@@ -1,67 +1,75 @@
-"""Plays a few episodes of an algorithm in several ways that must agree."""
+"""The contract that every algorithm keeps, checked by playing a few episodes in ways that must agree."""
 
 from typing import Any
 
 import cloudpickle
-import numpy as np
 
-from linrl.agents.lsvi_ucb import Optimistic
 from linrl.base.errors import InputError
 from linrl.engine.block import Block
 from linrl.engine.job import Job
 from linrl.execution.jobs import make_job
-from linrl.execution.trial import independent_play, play, require_same, tried
+from linrl.execution.trial import independent_play, policy_hashes, require_same, trial_block, tried
+from linrl.lanes.arena import WIDTH, WIDTHS
 
 CHECKED_EPISODES = 100
 
 
-def check_algorithm(algo: Any, env: Any = "two_stage", reps: Any = None, **options: Any) -> list[str]:
-    """Raise `InputError` for the first fault found, or return a line for each check that passed.
+def check_algorithm(
+    algo: Any, env: Any = "two_stage", reps: Any = None, all_widths: bool = False, **options: Any
+) -> list[str]:
+    """Run the contract tests that linrl's own algorithms pass. The first fault raises `InputError`.
 
-    The arguments are those of `make_job`.
+    Args:
+        algo: The algorithm, as `make_job` takes it.
+        env: The problem to play.
+        reps: The features to use.
+        all_widths: Also compile it for each size of block, which takes some seconds each.
+        **options: `c_beta` and `episodes`.
+
+    Returns:
+        A line for each check that passed.
     """
-    return check_job(make_job(env, algo, reps, **options))
+    return check_job(make_job(env, algo, reps, **options), all_widths)
 
 
-def check_job(job: Job) -> list[str]:
-    episodes = min(job.episodes, CHECKED_EPISODES)
-    _refuse_nan(Block(job, [0, 1]), episodes)
+def check_job(job: Job, all_widths: bool = False) -> list[str]:
     job, _ = tried(job)
+    algorithm, episodes = job.algorithm, min(job.episodes, CHECKED_EPISODES)
     expected = independent_play(job, episodes)
     passed = [
         f"its policies are valid for {episodes} episodes on {job.environment.name}",
         "a seed plays the same when run again",
         "a seed plays the same beside other seeds",
     ]
-    block = Block(job, [0, 1])
-    if not block.is_compiled:
-        played = play(block, episodes // 2)
-        require_same(
-            expected,
-            played + play(_moved(block), episodes - episodes // 2),
-            f"{job.algorithm.name} plays differently once it has been pickled for a worker process",
-            "pickling parts a NumPy view from its array, so keep only one of the two on self",
-        )
-        passed.append("it can move to a worker process")
+    _check_restoring(job, expected)
+    if not algorithm.is_compiled:
+        return [*passed, "it can move to a worker process"]
+    passed += ["every index is within its table", "it can go on from a checkpoint"]
+    for width in WIDTHS if all_widths else ():
+        if algorithm.wide_blocks or width <= WIDTH:
+            played = policy_hashes(Block(job, range(width)), episodes)
+            cure = "use in_lane, lowest and highest only in ways that leave each seed's result alone"
+            require_same(expected, played, f"{algorithm.name} plays differently in a block of {width}", cure)
+            passed.append(f"a seed plays the same in a block of {width}")
     return passed
 
 
-def _refuse_nan(block: Block, episodes: int) -> None:
-    agent = block.agent
-    if not isinstance(agent, Optimistic):
-        return
-    for _ in range(episodes):
-        block.advance(1)
-        for what, tables in (("radius", [agent.radii]), ("rule", [agent.q, agent.values])):
-            if any(np.isnan(table.array).any() for table in tables):
-                raise InputError(f"the {what} of {block.job.algorithm.name} is NaN in episode {block.done}")
-
-
-def _moved(block: Block) -> Block:
+def _check_restoring(job: Job, expected: list[str]) -> None:
+    name, first, second = job.algorithm.name, trial_block(job, [0, 1]), trial_block(job, [0, 1])
+    played = policy_hashes(first, len(expected) // 2)
     try:
-        return cloudpickle.loads(cloudpickle.dumps(block))
+        second.restore(first.done, cloudpickle.loads(cloudpickle.dumps(first.state())))
     except Exception as error:
         raise InputError(
-            f"{block.job.algorithm.name} cannot be pickled for a worker process ({error}); "
-            "keep open files, locks and generators off self"
+            f"{name} cannot be pickled for a worker process ({error}); keep open files, locks and generators off self"
         ) from error
+    played += policy_hashes(second, len(expected) - len(played))
+    if job.algorithm.is_compiled:
+        complaint, cure = (
+            "plays differently after a checkpoint",
+            "take every table that changes from the arena",
+        )
+    else:
+        complaint = "plays differently once it has been pickled for a worker process"
+        cure = "pickling parts a NumPy view from its array, so keep only one of the two on self"
+    require_same(expected, played, f"{name} {complaint}", cure)

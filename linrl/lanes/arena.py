@@ -15,21 +15,25 @@ WIDER = 16
 """Seeds in a block of a large problem, which share each pass over features that no cache holds."""
 WIDEST = 32
 """Seeds in a block of a tiny problem, over which the overhead of its short loops is spread."""
+WIDTHS = (1, WIDTH, WIDER, WIDEST)
 
 
 class Arena:
-    """With `dry`, tables have the right type but no room: they serve to count bytes and to compile."""
+    """Makes the tables that an agent changes. All of an agent's state must come from it."""
 
-    def __init__(self, seeds: Sequence[int], dry: bool = False) -> None:
-        self.width = next(width for width in (1, WIDTH, WIDER, WIDEST) if width >= len(seeds))
+    def __init__(self, seeds: Sequence[int], dry: bool = False, guarded: bool = False) -> None:
+        """`dry` tables have no room, and serve to count bytes and to compile. Parts that are built in a
+        `guarded` arena check the numbers that they are given.
+        """
+        self.width = next(width for width in WIDTHS if width >= len(seeds))
         # Spare lanes repeat the last seed, and so add no branch of their own.
         self.seeds = [*seeds, *[seeds[-1]] * (self.width - len(seeds))]
-        self.dry = dry
+        self.dry, self.guarded = dry, guarded
         self.arrays: list[NDArray[Any]] = []
         self.bytes = 0
 
     def zeros(self, *shape: int, dtype: DTypeLike = float) -> Table:
-        """A table with one value for each seed."""
+        """A table of this shape, in which each seed has zeros of its own."""
         return Table(self._allocate((*shape, self.width), dtype), self.width)
 
     def filled(self, values: ArrayLike) -> Table:

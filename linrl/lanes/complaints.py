@@ -8,9 +8,9 @@ from pathlib import Path
 from numba.core.errors import NumbaError
 
 from linrl.base.errors import InputError
+from linrl.base.paths import PACKAGE
 from linrl.usercode.imports import top_level
 
-_PACKAGE = Path(__file__).parent.parent
 _ADVICE = (
     "a kernel calls only @kernel functions, and on a seed's numbers takes where, minimum, maximum, sqrt, "
     "log and exp from linrl.lanes in place of if, min, max and math"
@@ -23,15 +23,15 @@ def explained(classes: Iterable[type]) -> Iterator[None]:
     try:
         yield
     except NumbaError as error:
-        own = [each.__name__ for each in classes if top_level(each.__module__) != "linrl"]
+        own = [kind.__name__ for kind in classes if top_level(kind.__module__) != "linrl"]
         if not own:
             raise
         report = str(error)
         innermost = re.split(r"Failed in nopython mode pipeline.*", report.partition('File "')[0])[-1]
         call = re.search(r">>> (.*)", innermost)
         cause = f"it cannot do {call[1]:.200}" if call else innermost.strip().partition("\n")[0]
+        if cause.startswith("it cannot do setitem(Table"):
+            cause += " (a seed writes only to tables from the arena, and no float to one of integers)"
         places = re.findall(r" at (.+\.py) \((\d+)\)", report)
-        place = next(
-            (f" at {path}, line {n}" for path, n in places if _PACKAGE not in Path(path).parents), ""
-        )
+        place = next((f" at {path}, line {n}" for path, n in places if PACKAGE not in Path(path).parents), "")
         raise InputError(f"{' or '.join(own)} does not compile{place}: {cause}; {_ADVICE}") from error

@@ -28,7 +28,12 @@ _compiling = threading.Lock()
 
 
 def kernel(function: Function) -> Function:
-    """Let other kernels call this function, or this method of a NamedTuple of tables and numbers."""
+    """A decorator that lets compiled code call a function.
+
+    Args:
+        function: A function, or a method of a NamedTuple of tables and numbers. Calls to it give every
+            argument, by position.
+    """
     _kernels.add(function)
     return register_jitable(forceinline=True, error_model="numpy")(function)
 
@@ -99,7 +104,7 @@ def _compile(function: Any, signature: tuple[Any, ...]) -> Callable[..., Any]:
     copy = FunctionType(function.__code__, function.__globals__, closure=function.__closure__)
     # numba notices edits to the function's own file only, but names its cache files after this.
     # They hold the classes by module, and `signature` prints only their bare names.
-    key = f"{code}{signature}{[each.__module__ for each in _classes(signature)]}"
+    key = f"{code}{signature}{[kind.__module__ for kind in _classes(signature)]}"
     # numba does not lock an index, so machines that shared one could load each other's machine code.
     key += f"{numba.__version__}{cpu_target.target_context.codegen().magic_tuple()}"
     copy.__qualname__ = f"{function.__name__}_{hashlib.sha256(key.encode()).hexdigest()[:20]}"
@@ -142,8 +147,8 @@ class _Announcer(event.Listener):
 
 
 def _classes(numba_types: Any) -> Iterator[type]:
-    for each in numba_types:
-        if isinstance(each, types.BaseNamedTuple):
-            yield each.instance_class
-        if isinstance(each, types.BaseTuple):
-            yield from _classes(each)
+    for numba_type in numba_types:
+        if isinstance(numba_type, types.BaseNamedTuple):
+            yield numba_type.instance_class
+        if isinstance(numba_type, types.BaseTuple):
+            yield from _classes(numba_type)

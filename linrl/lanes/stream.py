@@ -15,6 +15,8 @@ from linrl.lanes.values import Lanes, cos, log, sqrt, where
 
 
 class Stream(NamedTuple):
+    """A seed's random numbers. Pass True as `active`, or a condition for the seeds that should draw."""
+
     state: Table
 
     @kernel

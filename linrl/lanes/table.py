@@ -6,13 +6,14 @@ For a table with two axes:
     table[i]             a table with one axis
     table[i, j, lane]    one seed's element of a per-seed table, as a plain number
 
-Indices are never negative and are checked only under NUMBA_BOUNDSCHECK=1.
+Indices are never negative. They are always checked in a user's kernels, and in linrl's own if the table is
+`checked`.
 """
 
 import operator
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache, cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from llvmlite import ir
@@ -22,17 +23,24 @@ from numba.core.typing.templates import AttributeTemplate, infer_getattr
 from numba.extending import NativeValue, lower_getattr, make_attribute_wrapper, models, register_model, unbox
 from numpy.typing import ArrayLike, NDArray
 
+from linrl.lanes.bounds import check_index, current_lowering, is_users
 from linrl.lanes.values import LanesType, define, get_lane, join_lanes
 
 _WORD = 8
 
 
+class Access(NamedTuple):
+    read_only: bool = False
+    checked: bool = False
+
+
 class TableType(types.Type):
     """`width` is 0 for a shared table. The elements of a nested table are tables."""
 
-    def __init__(self, element: Any, ndim: int, width: int) -> None:
-        self.element, self.ndim, self.width = element, ndim, width
-        super().__init__(f"Table({element}, {ndim}, {width})")
+    def __init__(self, element: Any, ndim: int, width: int, access: Access) -> None:
+        self.element, self.ndim, self.width, self.access = element, ndim, width, access
+        flags = "".join(f", {name}" for name, is_set in access._asdict().items() if is_set)
+        super().__init__(f"Table({element}, {ndim}, {width}{flags})")
 
     @property
     def element_bytes(self) -> int:
@@ -41,18 +49,24 @@ class TableType(types.Type):
 
 
 @cache
-def _table_type(element: Any, ndim: int, width: int) -> TableType:
-    return TableType(element if isinstance(element, TableType) else from_dtype(element), ndim, width)
+def _table_type(element: Any, ndim: int, width: int, access: Access) -> TableType:
+    return TableType(element if isinstance(element, TableType) else from_dtype(element), ndim, width, access)
 
 
 class Table:
-    """In Python, `array` is the data, with the seeds on an extra last axis if it is per seed."""
+    """The array of compiled code. `Arena` and `shared` make tables.
 
-    def __init__(self, array: NDArray[Any], width: int = 0, parts: Sequence["Table"] = ()) -> None:
-        self.array, self.width, self.parts = array, width, parts
+    In a kernel, index it with `table[i, j]`, take a row with `table[i]`, and read its size with `len` or
+    `shape`. In Python, `array` is the data, with the seeds on an extra last axis if it is per seed.
+    """
+
+    def __init__(
+        self, array: NDArray[Any], width: int = 0, parts: Sequence["Table"] = (), access: Access | None = None
+    ) -> None:
+        self.array, self.width, self.parts, self.access = array, width, parts, access or Access()
         self.shape = array.shape[:-1] if width or parts else array.shape
         self._numba_type_: TableType = _table_type(
-            parts[0]._numba_type_ if parts else array.dtype, len(self.shape), width
+            parts[0]._numba_type_ if parts else array.dtype, len(self.shape), width, self.access
         )
 
     @property
@@ -70,13 +84,15 @@ class Table:
         # A copy has another address.
         if self.parts:
             return _from_parts, (self.parts, self.shape)
-        return Table, (self.array, self.width)
+        return Table, (self.array, self.width, (), self.access)
 
     def __len__(self) -> int:
         return int(self.shape[0])
 
     def __getitem__(self, index: Any) -> Any:
         if self.parts:
+            if isinstance(index, int):
+                return self.parts[index]
             return self.parts[np.ravel_multi_index(np.atleast_1d(index).tolist(), self.shape)]
         return self.array[index]
 
@@ -85,17 +101,39 @@ class Table:
 
 
 def shared(array: ArrayLike) -> Table:
-    """Data that all seeds read. A float64 or int64 array with contiguous rows is not copied."""
+    """A table that all seeds read and none can write.
+
+    Args:
+        array: Its content. A float64 or int64 array with contiguous rows is not copied.
+    """
     array = np.asarray(array)
     array = array.astype(np.float64 if array.dtype.kind == "f" else np.int64, copy=False)
-    return Table(array if array.strides[-1] == _WORD else np.ascontiguousarray(array))
+    array = array if array.strides[-1] == _WORD else np.ascontiguousarray(array)
+    return Table(array, access=Access(read_only=True))
 
 
 def nested(tables: Sequence[Any]) -> Table:
-    """A list, or list of lists, of tables that may differ in shape: `nested(...)[h, j]` is a table."""
+    """A table of tables that may differ in shape: `nested(...)[h]` is a table.
+
+    Args:
+        tables: A list of tables, or a list of lists of them.
+    """
     is_grid = not isinstance(tables[0], Table)
     parts = [table for row in tables for table in row] if is_grid else list(tables)
     return _from_parts(parts, (len(tables), len(tables[0])) if is_grid else (len(tables),))
+
+
+def checked(value: Any) -> Any:
+    """A table, or a tuple that holds tables, over the same memory but with every index checked."""
+    if isinstance(value, Table):
+        parts = [checked(part) for part in value.parts]
+        return Table(value.array, value.width, parts, value.access._replace(checked=True))
+    return with_members(value, map(checked, value)) if isinstance(value, tuple) else value
+
+
+def with_members(original: tuple[Any, ...], members: Iterable[Any]) -> Any:
+    """A tuple or NamedTuple of the same class."""
+    return tuple.__new__(type(original), members)
 
 
 def _from_parts(parts: Sequence[Table], shape: tuple[int, ...]) -> Table:
@@ -159,7 +197,7 @@ def _indexed_type(table: Any, index: Any) -> Any:
     if varying or len(axes) > table.ndim + bool(table.width):
         return None
     if len(axes) < table.ndim:
-        return TableType(table.element, table.ndim - len(axes), table.width)
+        return TableType(table.element, table.ndim - len(axes), table.width, table.access)
     return table.element
 
 
@@ -173,9 +211,11 @@ def _pointers(context: Any, builder: Any, signature: Any, args: Any) -> list[Any
     strides = cgutils.unpack_tuple(builder, builder.extract_value(args[0], 2))
     strides[-1:] = word(table.element_bytes), word(_WORD)
 
+    lowering = current_lowering()
+
     def advance(pointer: Any, axis: int, index: Any) -> Any:
-        if context.enable_boundscheck:
-            cgutils.do_boundscheck(context, builder, index, sizes[axis], axis)
+        if table.access.checked or context.enable_boundscheck or is_users(lowering):
+            check_index(lowering, builder, index, sizes[axis])
         return builder.gep(pointer, [builder.mul(index, strides[axis])])
 
     base = builder.extract_value(args[0], 0)
@@ -215,6 +255,8 @@ def _get(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 
 def _set_signature(table: Any, index: Any, value: Any) -> Any:
     target = _indexed_type(table, index)
+    if target is None or table.access.read_only:
+        return None
     # Seeds must not write to what they share.
     if isinstance(target, types.Number) or (isinstance(target, LanesType) and table.width):
         return types.none(table, types.unliteral(index), target)

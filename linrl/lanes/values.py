@@ -54,10 +54,10 @@ def _with_kind(numba_type: Any, kind: Any) -> Any:
 
 def _common(*numba_types: Any) -> Any:
     """The type that all convert to, or None if one is not a number."""
-    kinds = [_kind(each) for each in numba_types]
+    kinds = [_kind(member) for member in numba_types]
     if None in kinds:
         return None
-    widest = next((each for each in numba_types if isinstance(each, LanesType)), None)
+    widest = next((member for member in numba_types if isinstance(member, LanesType)), None)
     return _with_kind(widest, max(kinds, key=_KINDS.index))
 
 
@@ -94,7 +94,7 @@ def _widen(context: Any, builder: Any, source: LanesType, target: LanesType, val
 
 
 def define(function: Any, signature_of: Callable[..., Any], patterns: list[Any], lower: Emit) -> None:
-    """Teach numba `function`: its signature for given argument types (or None), and its code."""
+    """Tmember numba `function`: its signature for given argument types (or None), and its code."""
 
     @infer_global(function)
     class Typing(AbstractTemplate):
@@ -110,7 +110,7 @@ def _llvm(builder: Any, name: str, *args: Any, result: Any = None) -> Any:
     argument = args[0].type
     element = getattr(argument, "element", argument).intrinsic_name
     suffix = f"v{argument.count}{element}" if isinstance(argument, ir.VectorType) else element
-    signature = ir.FunctionType(result or argument, [each.type for each in args])
+    signature = ir.FunctionType(result or argument, [member.type for member in args])
     function = cgutils.get_or_insert_function(builder.module, signature, f"llvm.{name}.{suffix}")
     return builder.call(function, args)
 
@@ -175,26 +175,32 @@ def fma(a: Lanes, b: Lanes, c: Lanes) -> Lanes:
 
 
 def sqrt(x: Lanes) -> Lanes:
+    """The square root."""
     return np.sqrt(x)
 
 
 def log(x: Lanes) -> Lanes:
+    """The natural logarithm."""
     return np.log(x)
 
 
 def exp(x: Lanes) -> Lanes:
+    """The exponential."""
     return np.exp(x)
 
 
 def cos(x: Lanes) -> Lanes:
+    """The cosine."""
     return np.cos(x)
 
 
 def minimum(a: Lanes, b: Lanes) -> Lanes:
+    """For each seed, the lesser of two numbers."""
     return np.minimum(a, b)
 
 
 def maximum(a: Lanes, b: Lanes) -> Lanes:
+    """For each seed, the greater of two numbers."""
     return np.maximum(a, b)
 
 
@@ -204,6 +210,7 @@ def truncate(x: Lanes) -> Lanes:
 
 
 def where(condition: Lanes, if_true: Lanes, if_false: Lanes) -> Lanes:
+    """For each seed, one of two numbers. It takes the place of `if` on a seed's data."""
     return np.where(condition, if_true, if_false)
 
 
@@ -220,6 +227,15 @@ def lowest(integers: Lanes) -> int:
 def highest(integers: Lanes) -> int:
     """The greatest across seeds, for a loop that must cover every seed."""
     return int(np.max(integers))
+
+
+def in_lane(values: Lanes, lane: int) -> Any:
+    """One seed's value as a plain number, for a loop over `range(table.width)`."""
+    return np.asarray(values)[..., lane] if np.ndim(values) else values
+
+
+def _in_lane(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    return builder.extract_element(*args) if isinstance(args[0].type, ir.VectorType) else args[0]
 
 
 def _intrinsic(function: Any, name: str, arity: int = 1) -> None:
@@ -264,3 +280,4 @@ _reduction(lowest, "smin", types.int64)
 _reduction(highest, "smax", types.int64)
 _elementwise(truncate, 1, _to_integer, types.float64, gives=types.int64)
 define(where, _where_signature, [types.Any] * 3, lambda context, builder, _, args: builder.select(*args))
+define(in_lane, lambda x, lane: _kind(x) and _kind(x)(_common(x), types.int64), [types.Any] * 2, _in_lane)

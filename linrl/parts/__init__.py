@@ -1,1 +1,46 @@
-"""What compiled algorithms are built from."""
+"""What compiled algorithms are built from, linrl's own and yours. See docs/compiled.md."""
+
+from linrl.base.settings import Count, NonNegative, Number, Probability
+from linrl.parts.algorithm import Agent, Algorithm, Problem, Trajectory
+from linrl.parts.counts import Counts, new_counts
+from linrl.parts.policies import (
+    TIE_TOLERANCE,
+    GreedyPolicy,
+    StochasticPolicy,
+    greedy_policy,
+    stochastic_policy,
+)
+from linrl.parts.radii import LogRadius, anytime_radius, appendix_g_radius, solo_radii
+from linrl.parts.regression import Regression, Regularization, new_regression, new_vectors
+from linrl.parts.sampling import Sampler, new_sampler
+from linrl.parts.switching import Switching, new_switching
+
+__all__ = [
+    "TIE_TOLERANCE",
+    "Agent",
+    "Algorithm",
+    "Count",
+    "Counts",
+    "GreedyPolicy",
+    "LogRadius",
+    "NonNegative",
+    "Number",
+    "Probability",
+    "Problem",
+    "Regression",
+    "Regularization",
+    "Sampler",
+    "StochasticPolicy",
+    "Switching",
+    "Trajectory",
+    "anytime_radius",
+    "appendix_g_radius",
+    "greedy_policy",
+    "new_counts",
+    "new_regression",
+    "new_sampler",
+    "new_switching",
+    "new_vectors",
+    "solo_radii",
+    "stochastic_policy",
+]

@@ -3,6 +3,9 @@
 Updating this factor stays accurate where updating Λ⁻¹ (Sherman and Morrison) drifts.
 """
 
+import numpy as np
+
+from linrl.base.arrays import Floats
 from linrl.lanes import Lanes, Table, fma, kernel
 
 
@@ -44,7 +47,7 @@ def substitute_forward(factor: Table, vector: Table) -> Lanes:
 
 @kernel
 def substitute_back(factor: Table, vector: Table) -> None:
-    """v ← U⁻¹v. After `substitute_forward`, that completes v ← Λ⁻¹v."""
+    """v ← U⁻¹v."""
     last = len(vector) - 1
     for i in range(last - 1, -1, -1):
         row, total = factor[i], vector[i]
@@ -52,3 +55,32 @@ def substitute_back(factor: Table, vector: Table) -> None:
         for k in range(last, i, -1):
             total = fma(-row[k], vector[k], total)
         vector[i] = total
+
+
+@kernel
+def solve(factor: Table, vector: Table) -> Lanes:
+    """v ← Λ⁻¹v. Returns ‖v‖²_{Λ⁻¹} of the given v."""
+    squared_norm = substitute_forward(factor, vector)
+    substitute_back(factor, vector)
+    return squared_norm
+
+
+@kernel
+def multiply(factor: Table, vector: Table) -> None:
+    """v ← Λv."""
+    for i in range(len(vector)):
+        total = vector[i]
+        for k in range(i + 1, len(vector)):
+            total = fma(factor[i, k], vector[k], total)
+        vector[i] = total / factor[i, i]
+    for i in range(len(vector) - 1, -1, -1):
+        pivot = vector[i]
+        for k in range(i + 1, len(vector)):
+            vector[k] = fma(factor[i, k], pivot, vector[k])
+
+
+def root(factors: Floats) -> Floats:
+    """R = D^½U, [lanes, d, d], from factors [d, d, lanes]."""
+    factors = np.moveaxis(factors, -1, 0)
+    unit = np.triu(factors, 1) + np.eye(factors.shape[1])
+    return unit / np.sqrt(np.diagonal(factors, axis1=1, axis2=2))[..., None]

@@ -1,50 +1,71 @@
-"""Tabular statistics of one stage after another: visits, rewards and next states of each pair."""
+"""Tabular statistics: the visits, rewards and next states of each pair at each stage."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import numpy as np
-
-from linrl.lanes import Arena, Lanes, Table, fma, kernel, nested
+from linrl.lanes import Arena, Lanes, Table, fma, highest, in_lane, kernel, nested
+from linrl.lanes.bounds import KernelFault
 from linrl.parts.algorithm import Problem, Trajectory
 
 
 class Counts(NamedTuple):
-    """Each table is nested by stage. A pair has a slot for each next state that the block has seen.
+    """Visits, rewards and next states of each pair. `new_counts` makes it.
 
-    Slots are in order of state, so those that only other seeds filled add exact zeros to a sum.
+    A pair has a slot for each next state that some seed of the block has seen. Slots are in order of
+    state, so those that only other seeds filled add exact zeros to a sum.
     """
 
     visits: Table
-    """[S·A]"""
+    """`visits[h][pair]` counts the steps"""
     reward_sums: Table
-    """[S·A]"""
+    """`reward_sums[h][pair]` adds up their rewards"""
     slots_used: Table
-    """[S·A], common to the block"""
+    """`slots_used[h][pair]`, common to the block"""
     next_states: Table
-    """[slots, S·A], common to the block"""
+    """`next_states[h][slot, pair]`, common to the block"""
     next_counts: Table
-    """[slots, S·A]"""
+    """`next_counts[h][slot, pair]` counts the steps that led to that state"""
     actions: int
 
     @kernel
-    def add(self, h: int, trajectory: Trajectory) -> None:
-        visits = self.visits[h]
-        for lane in range(visits.width):
-            pair = trajectory.states[h, lane] * self.actions + trajectory.actions[h, lane]
-            visits[pair, lane] += 1.0
-            self.reward_sums[h][pair, lane] += trajectory.rewards[h, lane]
-            if h + 1 < len(self.visits):
-                self.next_counts[h][self.slot_of(h, pair, trajectory.states[h + 1, lane]), pair, lane] += 1.0
+    def learn(self, trajectory: Trajectory) -> None:
+        """Add every step of an episode."""
+        states, actions, rewards = trajectory
+        for h in range(len(states)):
+            next_state = states[min(h + 1, len(states) - 1)]
+            self.add(h, states[h] * self.actions + actions[h], rewards[h], next_state, 1.0)
 
     @kernel
-    def slot_of(self, h: int, pair: int, state: int) -> int:
+    def add(self, h: int, pair: Lanes, reward: Lanes, next_state: Lanes, weight: Lanes) -> None:
+        """Add a step that counts `weight` times. The last stage ignores `next_state`."""
+        visits, next_counts = self.visits[h], self.next_counts[h]
+        for lane in range(visits.width):
+            own_pair, own_weight = in_lane(pair, lane), in_lane(weight, lane)
+            visits[own_pair, lane] += own_weight
+            self.reward_sums[h][own_pair, lane] += own_weight * in_lane(reward, lane)
+            if len(next_counts):
+                slot = self._slot_of(h, own_pair, in_lane(next_state, lane))
+                next_counts[slot, own_pair, lane] += own_weight
+
+    @kernel
+    def next_value_sum(self, h: int, pair: Lanes, next_values: Table) -> Lanes:
+        """Σ V(s') over the pair's visits, for `next_values` V [S]."""
+        next_states, next_counts = self.next_states[h], self.next_counts[h]
+        total = 0.0
+        for slot in range(highest(self.slots_used[h][pair])):
+            total = fma(next_counts[slot, pair], next_values[next_states[slot, pair]], total)
+        return total
+
+    @kernel
+    def _slot_of(self, h: int, pair: int, state: int) -> int:
         """The pair's slot for this next state, which is made if it is new."""
         used, next_states, next_counts = self.slots_used[h], self.next_states[h], self.next_counts[h]
         slot = 0
         while slot < used[pair] and next_states[slot, pair] < state:
             slot += 1
         if slot == used[pair] or next_states[slot, pair] != state:
+            if used[pair] == len(next_states):
+                raise KernelFault("a pair was given more next states than this problem allows")
             for later in range(used[pair], slot, -1):
                 next_states[later, pair] = next_states[later - 1, pair]
                 next_counts[later, pair] = next_counts[later - 1, pair]
@@ -53,25 +74,28 @@ class Counts(NamedTuple):
             used[pair] += 1
         return slot
 
-    @kernel
-    def next_value_sum(self, h: int, pair: int, next_values: Table) -> Lanes:
-        """Σ V(s') over the pair's visits."""
-        next_states, next_counts = self.next_states[h], self.next_counts[h]
-        total = 0.0
-        for slot in range(self.slots_used[h][pair]):
-            total = fma(next_counts[slot, pair], next_values[next_states[slot, pair]], total)
-        return total
+
+def new_counts(problem: Problem, arena: Arena) -> Counts:
+    """Empty counts for every stage.
+
+    Args:
+        problem: What `Algorithm.agent` was given.
+        arena: Likewise.
+    """
+    return counts_at(problem, arena, range(problem.horizon))
 
 
-def new_counts(problem: Problem, arena: Arena, counted: Sequence[bool]) -> Counts:
-    """Counts with room only at the stages that are `counted`."""
-    pairs = [problem.states * problem.actions * is_counted for is_counted in counted]
-    slots = [min(problem.branching, problem.episodes * arena.width)] * (problem.horizon - 1) + [0]
+def counts_at(problem: Problem, arena: Arena, stages: Sequence[int | None]) -> Counts:
+    """Entry n of each table has room for the stage `stages[n]`, or no room if that is None."""
+    slots = min(problem.branching, problem.episodes * arena.width)
+    shapes = [
+        (0, 0) if h is None else (slots if h + 1 < problem.horizon else 0, problem.pairs) for h in stages
+    ]
     return Counts(
-        visits=nested([arena.zeros(size) for size in pairs]),
-        reward_sums=nested([arena.zeros(size) for size in pairs]),
-        slots_used=nested([arena.common(size, dtype=np.int64) for size in pairs]),
-        next_states=nested([arena.common(*shape) for shape in zip(slots, pairs, strict=True)]),
-        next_counts=nested([arena.zeros(*shape) for shape in zip(slots, pairs, strict=True)]),
+        visits=nested([arena.zeros(pairs) for _, pairs in shapes]),
+        reward_sums=nested([arena.zeros(pairs) for _, pairs in shapes]),
+        slots_used=nested([arena.common(pairs) for _, pairs in shapes]),
+        next_states=nested([arena.common(*shape) for shape in shapes]),
+        next_counts=nested([arena.zeros(*shape) for shape in shapes]),
         actions=problem.actions,
     )

@@ -1,8 +1,9 @@
-"""The policies that an agent can hand to the episode loop, and the greedy step that fills one."""
+"""The policies that an agent hands to the episode loop, and the backward pass that fills a greedy one."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from linrl.lanes import (
     Arena,
@@ -10,6 +11,7 @@ from linrl.lanes import (
     Stream,
     Table,
     any_lane,
+    exp,
     fma,
     kernel,
     lowest,
@@ -19,27 +21,46 @@ from linrl.lanes import (
     truncate,
     where,
 )
+from linrl.lanes.bounds import KernelFault
+from linrl.mdp.transitions import SUM_TOLERANCE
 from linrl.parts.algorithm import Problem
 
 TIE_TOLERANCE = 1e-10
 """Values this close to the best, relative to 1 + |best|, are tied, so that rounding does not pick."""
 
 
-class Deterministic(NamedTuple):
+class GreedyPolicy(NamedTuple):
+    """One action for each stage and state, with the values that go with it. `greedy_policy` makes it."""
+
     table: Table
-    """The action at each stage and state, [H, S]."""
+    """The actions, [H, S]"""
+    values: Table
+    """V, [H + 1, S]; the last row is 0"""
+    q: Table
+    """Q of the stage being planned, [S·A]"""
     actions: int
+    floors: Table
+    caps: Table
+    stream: Stream
     reachable: Table
-    """[H, S]. A tie elsewhere takes no random number, which would alter the draws that matter."""
+    guarded: bool
 
     @kernel
-    def act(self, h: int, state: Lanes) -> Lanes:
-        return self.table[h, state]
+    def back_up(self, agent: Any, episode: int) -> None:
+        """The backward pass. From the last stage to the first, it calls the agent's kernel
+        `fill_q(episode, h, next_values, q)`, which writes Q [S·A] given V [S], and then `choose`.
+        """
+        for h in range(len(self.table) - 1, -1, -1):
+            agent.fill_q(episode, h, self.values[h + 1], self.q)
+            self.choose(h)
 
     @kernel
-    def be_greedy(self, h: int, q: Table, cap: float, stream: Stream, values: Table) -> None:
-        """In each state, choose a maximiser of `q` [S·A], at random among ties; store min(cap, max q)."""
-        actions, chosen = self.actions, self.table[h]
+    def choose(self, h: int) -> None:
+        """In each state, take a maximiser of `q`, at random among ties, and store the clipped maximum."""
+        q, actions, chosen, values = self.q, self.actions, self.table[h], self.values[h]
+        floor, cap = self.floors[h], self.caps[h]
+        if self.guarded:
+            self._refuse_nan()
         for state in range(len(values)):
             first = state * actions
             best, runner_up, choice = q[first], -np.inf, 0
@@ -48,22 +69,43 @@ class Deterministic(NamedTuple):
                 choice = where(value > best, action, choice)
                 runner_up = maximum(runner_up, minimum(value, best))
                 best = maximum(best, value)
-            threshold = best - TIE_TOLERANCE * (1.0 + abs(best))
+            # As a product, the threshold stays infinite where the best is.
+            threshold = best * where(best > 0.0, 1 - TIE_TOLERANCE, 1 + TIE_TOLERANCE) - TIE_TOLERANCE
             is_tied = runner_up >= threshold
+            # A tie in an unreachable state takes no random number, which would alter the draws that matter.
             if any_lane(is_tied) and self.reachable[h, state]:
                 ties = 0
                 for action in range(actions):
                     ties += q[first + action] >= threshold
-                to_skip = truncate(stream.uniform(is_tied) * ties)
+                to_skip = truncate(self.stream.uniform(is_tied) * ties)
                 for action in range(actions):
                     is_candidate = q[first + action] >= threshold
                     choice = where(is_candidate & (to_skip == 0), action, choice)
                     to_skip -= is_candidate
             chosen[state] = choice
-            values[state] = minimum(best, cap)
+            values[state] = maximum(minimum(best, cap), floor)
 
     @kernel
-    def average(self, h: int, state: int, by_pair: Any) -> Lanes:
+    def _refuse_nan(self) -> None:
+        is_number = True
+        for pair in range(len(self.q)):
+            is_number &= self.q[pair] == self.q[pair]
+        if any_lane(~is_number):
+            raise KernelFault("Q is NaN; look for 0/0, or the log or root of a negative number")
+
+    @kernel
+    def _validate(self) -> None:
+        for h in range(len(self.table)):
+            for state in range(self.table.shape[1]):
+                if any_lane((self.table[h, state] < 0) | (self.table[h, state] >= self.actions)):
+                    raise KernelFault("its policy has an action outside 0 to A − 1")
+
+    @kernel
+    def _act(self, h: int, state: Lanes) -> Lanes:
+        return self.table[h, state]
+
+    @kernel
+    def _average(self, h: int, state: int, by_pair: Any) -> Lanes:
         """`by_pair.at(pair)` for the action taken, computed once for seeds that agree."""
         chosen = self.table[h, state]
         result = 0.0
@@ -74,14 +116,49 @@ class Deterministic(NamedTuple):
         return result
 
 
-class Stochastic(NamedTuple):
+class StochasticPolicy(NamedTuple):
+    """A distribution over actions for each stage and state. `stochastic_policy` makes it."""
+
     table: Table
-    """The probability of each action, [H, S·A]."""
+    """The probability of each pair's action, [H, S·A]"""
     actions: int
     stream: Stream
 
     @kernel
-    def act(self, h: int, state: Lanes) -> Lanes:
+    def set_softmax(self, h: int, logits: Table) -> None:
+        """Make the probabilities of stage `h` proportional to exp(`logits`), [S·A]."""
+        row = self.table[h]
+        for first in range(0, len(row), self.actions):
+            best, total = -np.inf, 0.0
+            for pair in range(first, first + self.actions):
+                best = maximum(best, logits[pair])
+            for pair in range(first, first + self.actions):
+                row[pair] = exp(logits[pair] - best)
+                total += row[pair]
+            share = 1.0 / total
+            for pair in range(first, first + self.actions):
+                row[pair] *= share
+
+    @kernel
+    def expect(self, h: int, q: Table, values: Table) -> None:
+        """Write each state's mean of `q` [S·A], under the probabilities of stage `h`, into `values` [S]."""
+        for state in range(len(values)):
+            values[state] = self._average(h, state, _Entries(q))
+
+    @kernel
+    def _validate(self) -> None:
+        for h in range(len(self.table)):
+            for first in range(0, self.table.shape[1], self.actions):
+                least, total = 0.0, 0.0
+                for pair in range(first, first + self.actions):
+                    least, total = minimum(least, self.table[h, pair]), total + self.table[h, pair]
+                if any_lane((least < 0.0) | ~(abs(total - 1.0) <= SUM_TOLERANCE)):
+                    raise KernelFault(
+                        "its policy has probabilities that are negative, NaN or do not sum to 1"
+                    )
+
+    @kernel
+    def _act(self, h: int, state: Lanes) -> Lanes:
         left = self.stream.uniform(True)
         chosen = state * 0
         for action in range(self.actions):
@@ -91,19 +168,54 @@ class Stochastic(NamedTuple):
         return chosen
 
     @kernel
-    def average(self, h: int, state: int, by_pair: Any) -> Lanes:
+    def _average(self, h: int, state: int, by_pair: Any) -> Lanes:
         result = 0.0
         for pair in range(state * self.actions, (state + 1) * self.actions):
             result = fma(self.table[h, pair], by_pair.at(pair), result)
         return result
 
 
-def deterministic_policy(problem: Problem, arena: Arena) -> Deterministic:
-    table = arena.zeros(problem.horizon, problem.states, dtype=np.int64)
-    return Deterministic(table, problem.actions, shared(problem.reachable))
+class _Entries(NamedTuple):
+    table: Table
+
+    @kernel
+    def at(self, pair: int) -> Lanes:
+        return self.table[pair]
 
 
-def stochastic_policy(problem: Problem, arena: Arena, stream: Stream) -> Stochastic:
-    """It starts as the uniform policy."""
-    uniform = np.broadcast_to(1 / problem.actions, (problem.horizon, problem.states * problem.actions))
-    return Stochastic(arena.filled(uniform), problem.actions, stream)
+def greedy_policy(
+    problem: Problem, arena: Arena, stream: Stream, cap: ArrayLike | None = None, floor: ArrayLike = -np.inf
+) -> GreedyPolicy:
+    """A policy that is greedy for the Q that its agent gives it.
+
+    Args:
+        problem: What `Algorithm.agent` was given.
+        arena: Likewise.
+        stream: Likewise. It breaks ties.
+        cap: The most that V may be, for all stages or for each. By default, `problem.value_cap`.
+        floor: The least that V may be.
+    """
+    by_stage = np.zeros(problem.horizon)
+    return GreedyPolicy(
+        table=arena.zeros(problem.horizon, problem.states, dtype=np.int64),
+        values=arena.zeros(problem.horizon + 1, problem.states),
+        q=arena.zeros(problem.pairs),
+        actions=problem.actions,
+        floors=shared(by_stage + np.asarray(floor)),
+        caps=shared(by_stage + np.asarray(problem.value_cap if cap is None else cap)),
+        stream=stream,
+        reachable=shared(problem.reachable),
+        guarded=arena.guarded,
+    )
+
+
+def stochastic_policy(problem: Problem, arena: Arena, stream: Stream) -> StochasticPolicy:
+    """A policy that starts as the uniform one.
+
+    Args:
+        problem: What `Algorithm.agent` was given.
+        arena: Likewise.
+        stream: Likewise. It draws the actions.
+    """
+    uniform = np.broadcast_to(1 / problem.actions, (problem.horizon, problem.pairs))
+    return StochasticPolicy(arena.filled(uniform), problem.actions, stream)

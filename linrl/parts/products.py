@@ -58,14 +58,15 @@ def tile_all(matrices: Sequence[Floats], arena: Arena) -> list[Table]:
     pays = (
         arena.width == 1
         and not arena.dry
-        and sum(each.nbytes for each in distinct(matrices)) <= MAX_TILED_BYTES
+        and sum(matrix.nbytes for matrix in distinct(matrices)) <= MAX_TILED_BYTES
     )
 
     def tile(matrix: Floats) -> Table:
-        tiles = np.zeros((-(-len(matrix) // WIDTH) * pays, matrix.shape[1], WIDTH))
-        for lane in range(WIDTH * pays):
-            rows = matrix[lane::WIDTH]
-            tiles[: len(rows), :, lane] = rows
-        return Table(tiles, WIDTH)
+        if not pays:
+            return Table(np.empty((0, 0, WIDTH)), WIDTH)
+        padded = np.pad(matrix, [(0, -len(matrix) % WIDTH), (0, 0)])
+        return Table(
+            padded.reshape(len(padded) // WIDTH, WIDTH, -1 if matrix.size else 0).swapaxes(1, 2).copy(), WIDTH
+        )
 
     return map_distinct(tile, matrices)

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from linrl.base.arrays import Floats
 from linrl.lanes import Table, kernel, shared
 from linrl.parts.algorithm import Problem
 
@@ -21,35 +20,46 @@ class LogRadius(NamedTuple):
 
     @kernel
     def at(self, episode: int, h: int, j: int) -> float:
+        """β in this episode, at stage `h`, for representation `j`."""
         log_episode = math.log(episode) if self.grows else 0.0
         return self.scale[h, j] * math.sqrt(self.log_term[h, j] + log_episode)
 
 
-def dimensions(problem: Problem) -> Floats:
-    """d_h of each representation, [H, N]."""
-    return np.array([each.dims for each in problem.representations], dtype=float).T
-
-
 def appendix_g_radius(problem: Problem) -> LogRadius:
-    """c_β · d_h · H · √(N log(N d_h K)) (Papini et al., App. G.1)."""
+    """c_β · d_h · H · √(N log(N d_h K)) (Papini et al., App. G.1).
+
+    Args:
+        problem: What the learner was given. Its `c_beta` is included.
+    """
     return _lsvi_radius(problem, problem.episodes, grows=False)
 
 
 def anytime_radius(problem: Problem, delta: float) -> LogRadius:
-    """c_β · d_h · H · √(N log(2 d_h N H k / δ)) (Papini et al., eq. 42 and Thm 10)."""
+    """c_β · d_h · H · √(N log(2 d_h N H k / δ)) (Papini et al., eq. 42 and Thm 10).
+
+    Args:
+        problem: What the learner was given. Its `c_beta` is included.
+        delta: δ, the probability with which the bound may fail.
+    """
     return _lsvi_radius(problem, 2 * problem.horizon / delta, grows=True)
 
 
 def _lsvi_radius(problem: Problem, inside_log: float, grows: bool) -> LogRadius:
-    dims, candidates = dimensions(problem), len(problem.representations)
+    dims, candidates = problem.dims, len(problem.representations)
     scale = problem.c_beta * dims * problem.horizon * math.sqrt(candidates)
     return LogRadius(shared(scale), shared(np.log(candidates * dims * inside_log)), grows)
 
 
-def each_alone(problem: Problem, make_radius: Callable[[Problem], LogRadius]) -> LogRadius:
-    radii = [make_radius(replace(problem, representations=(each,))) for each in problem.representations]
+def solo_radii(problem: Problem, make_radius: Callable[[Problem], LogRadius]) -> LogRadius:
+    """Gives each representation the radius that it would have as the only one.
+
+    Args:
+        problem: What the learner was given.
+        make_radius: The radius of a problem, such as `appendix_g_radius`.
+    """
+    radii = [make_radius(replace(problem, representations=(alone,))) for alone in problem.representations]
     return LogRadius(
-        scale=shared(np.hstack([each.scale.array for each in radii])),
-        log_term=shared(np.hstack([each.log_term.array for each in radii])),
+        scale=shared(np.hstack([radius.scale.array for radius in radii])),
+        log_term=shared(np.hstack([radius.log_term.array for radius in radii])),
         grows=radii[0].grows,
     )

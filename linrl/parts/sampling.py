@@ -31,7 +31,7 @@ TAIL_START = 4.038849846109504
 
 
 class Sampler(NamedTuple):
-    """As in `Stream`, seeds that are not `active` draw nothing."""
+    """Quick normal and gamma draws. `new_sampler` makes it. Seeds that are not `active` draw nothing."""
 
     stream: Stream
     edges: Table
@@ -41,7 +41,7 @@ class Sampler(NamedTuple):
 
     @kernel
     def normal(self, active: Lanes) -> Lanes:
-        """Marsaglia and Tsang's ziggurat."""
+        """A standard normal, by Marsaglia and Tsang's ziggurat."""
         result, pending = 0.0, active
         while True:
             scaled = self.stream.uniform(pending) * LAYERS
@@ -53,13 +53,13 @@ class Sampler(NamedTuple):
                 return result
             in_tail = pending & (layer == 0)
             if any_lane(in_tail):
-                result = where(in_tail, where(x < 0.0, -1.0, 1.0) * self.tail(in_tail), result)
+                result = where(in_tail, where(x < 0.0, -1.0, 1.0) * self._tail(in_tail), result)
             low, high = self.heights[layer], self.heights[layer + 1]
             height = low + self.stream.uniform(pending) * (high - low)
             pending = pending & (layer > 0) & (height >= exp(-0.5 * x * x))
 
     @kernel
-    def tail(self, active: Lanes) -> Lanes:
+    def _tail(self, active: Lanes) -> Lanes:
         """A standard normal, given that it exceeds `TAIL_START`."""
         result, pending = 0.0, active
         while any_lane(pending):
@@ -71,7 +71,7 @@ class Sampler(NamedTuple):
 
     @kernel
     def gamma(self, shape: Lanes, active: Lanes) -> Lanes:
-        """Marsaglia and Tsang's method, for `shape` ≥ 1 and scale 1. It is 0 where not `active`."""
+        """A gamma draw with `shape` ≥ 1 and scale 1, or 0 where not `active` (Marsaglia and Tsang)."""
         d = where(active, shape, 1.0) - 1 / 3
         c = 1.0 / sqrt(9.0 * d)
         result, pending = 0.0, active
@@ -88,6 +88,11 @@ class Sampler(NamedTuple):
 
 
 def new_sampler(stream: Stream) -> Sampler:
+    """A source of normal and gamma draws.
+
+    Args:
+        stream: What `Algorithm.agent` was given.
+    """
     return Sampler(stream, shared(_edges()), shared(np.exp(-(_edges() ** 2) / 2)))
 
 

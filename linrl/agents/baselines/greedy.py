@@ -1,31 +1,78 @@
-"""Greedy least-squares value iteration: LSVI-UCB without its bonus."""
+"""Least-squares value iteration without a bonus: greedy, and ε-greedy."""
 
 from dataclasses import replace
+from typing import Any, NamedTuple
 
-from linrl.agents.lsvi_ucb import Minimum, Optimistic, Regularization, new_optimistic
-from linrl.lanes import Arena, Stream
-from linrl.parts.algorithm import Agent, Algorithm, Problem
-from linrl.parts.radii import appendix_g_radius
-
-
-def new_greedy(problem: Problem, arena: Arena, stream: Stream, regularization: float) -> Optimistic:
-    no_bonus = appendix_g_radius(replace(problem, c_beta=0.0))
-    return new_optimistic(problem, arena, stream, regularization, no_bonus, Minimum())
+from linrl.agents.lsvi_ucb import Minimum, OptimisticAgent, optimistic_agent
+from linrl.lanes import Arena, Stream, Table, kernel, where
+from linrl.parts import (
+    Agent,
+    Algorithm,
+    NonNegative,
+    Problem,
+    Regularization,
+    StochasticPolicy,
+    Trajectory,
+    appendix_g_radius,
+    new_regression,
+    stochastic_policy,
+)
 
 
 class Greedy(Algorithm):
     name = "greedy"
+    label = "Greedy LSVI"
     takes = "one"
+    uses_c_beta = False
 
     regularization: Regularization = 1.0
 
-    @property
-    def label(self) -> str:
-        return "Greedy LSVI"
+    def agent(self, problem: Problem, arena: Arena, stream: Stream) -> Any:
+        ridge = new_regression(problem, arena, self.regularization)
+        no_bonus = appendix_g_radius(replace(problem, c_beta=0.0))
+        return optimistic_agent(problem, arena, stream, ridge, no_bonus, Minimum())
 
-    @property
-    def uses_c_beta(self) -> bool:
-        return False
+    def optimistic_core(self, agent: Any) -> Any:
+        return agent
+
+
+class EpsilonGreedyAgent(NamedTuple):
+    policy: StochasticPolicy
+    greedy: OptimisticAgent
+    scale: float
+    decay: float
+
+    @kernel
+    def plan(self, episode: int, start: Table) -> None:
+        self.greedy.plan(episode, start)
+        chosen, actions = self.greedy.policy.table, self.policy.actions
+        epsilon = min(1.0, self.scale * episode**-self.decay if self.decay else self.scale)
+        rare = epsilon / actions
+        for h in range(len(chosen)):
+            row = self.policy.table[h]
+            for state in range(chosen.shape[1]):
+                for action in range(actions):
+                    is_chosen = chosen[h, state] == action
+                    row[state * actions + action] = where(is_chosen, 1 - epsilon + rare, rare)
+
+    @kernel
+    def learn(self, trajectory: Trajectory) -> None:
+        self.greedy.learn(trajectory)
+
+
+class EpsilonGreedy(Algorithm):
+    """In episode k, each step takes a uniform action with probability min(1, c_β / k^decay)."""
+
+    name = "epsilon_greedy"
+    label = "ε-greedy LSVI"
+    takes = "one"
+    default_c_beta = 0.1
+
+    decay: NonNegative = 0.0
+    regularization: Regularization = 1.0
 
     def agent(self, problem: Problem, arena: Arena, stream: Stream) -> Agent:
-        return new_greedy(problem, arena, stream, self.regularization)
+        greedy = Greedy(regularization=self.regularization).agent(problem, arena, stream)
+        return EpsilonGreedyAgent(
+            stochastic_policy(problem, arena, stream), greedy, problem.c_beta, self.decay
+        )

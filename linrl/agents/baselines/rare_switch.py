@@ -6,17 +6,24 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 from pydantic import Field
 
-from linrl.agents.lsvi_ucb import Optimistic, OptimisticAlgorithm, new_optimistic
-from linrl.base.settings import Number
+from linrl.agents.lsvi_ucb import OptimisticAgent, OptimisticAlgorithm, optimistic_agent
 from linrl.lanes import Arena, Stream, Table, any_lane, kernel
-from linrl.parts.algorithm import Agent, Problem, Trajectory
-from linrl.parts.policies import Deterministic, deterministic_policy
-from linrl.parts.switching import Switching, new_switching, squared_norm
+from linrl.parts import (
+    Agent,
+    GreedyPolicy,
+    Number,
+    Problem,
+    Switching,
+    Trajectory,
+    greedy_policy,
+    new_regression,
+    new_switching,
+)
 
 
-class RarelyPlanning(NamedTuple):
-    policy: Deterministic
-    core: Optimistic
+class RareSwitchAgent(NamedTuple):
+    policy: GreedyPolicy
+    core: OptimisticAgent
     switching: Switching
     plans: Table
     """How many each seed has adopted, [1]"""
@@ -25,37 +32,33 @@ class RarelyPlanning(NamedTuple):
     def plan(self, episode: int, start: Table) -> None:
         due = self.switching.is_due()
         if any_lane(due):
-            self.switching.begin()
-            for h in range(len(self.policy.table)):
-                self.core.ridge.refresh(h, 0)
-            self.core.plan(episode, start)
-            self.switching.adopt(due, self.core.policy, self.policy)
+            self.switching.switch(self.core, episode, self.core.policy, self.policy)
             self.plans[0] += due
 
     @kernel
     def learn(self, trajectory: Trajectory) -> None:
         for h in range(len(self.policy.table)):
-            pair = trajectory.states[h] * self.policy.actions + trajectory.actions[h]
-            self.switching.growth[h] *= 1.0 + squared_norm(self.core.ridge, h, pair)
+            norm = self.core.ridge.norm(h, trajectory.states[h] * self.policy.actions + trajectory.actions[h])
+            self.switching.growth[h] *= 1.0 + norm * norm
         self.core.learn(trajectory)
 
 
 class RareSwitch(OptimisticAlgorithm):
     name = "rare_switch"
+    label = "LSVI-UCB-RareSwitch"
     takes = "one"
 
     factor: Annotated[Number, Field(ge=1)] = 2.0
 
-    @property
-    def label(self) -> str:
-        return "LSVI-UCB-RareSwitch"
-
     def agent(self, problem: Problem, arena: Arena, stream: Stream) -> Agent:
+        ridge = new_regression(problem, arena, self.regularization, running_norms=False)
         radius, rule = self.make_radius(problem), self.make_rule(problem, arena)
-        core = new_optimistic(problem, arena, stream, self.regularization, radius, rule)
-        switching = new_switching(problem, arena, stream, self.factor)
-        plans = arena.zeros(1, dtype=np.int64)
-        return RarelyPlanning(deterministic_policy(problem, arena), core, switching, plans)
+        return RareSwitchAgent(
+            policy=greedy_policy(problem, arena, stream),
+            core=optimistic_agent(problem, arena, stream, ridge, radius, rule),
+            switching=new_switching(problem, arena, self.factor),
+            plans=arena.zeros(1, dtype=np.int64),
+        )
 
     def side_tables(self, problem: Problem, agent: Any, lane: int) -> Mapping[str, Mapping[str, Any]]:
         return {"switches": {"switches": [int(agent.plans[0, lane]) - 1]}}

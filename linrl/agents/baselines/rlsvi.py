@@ -10,124 +10,97 @@ from typing import Annotated, NamedTuple
 import numpy as np
 from pydantic import Field
 
-from linrl.agents.lsvi_ucb import Regularization
-from linrl.base.settings import Count
-from linrl.lanes import Arena, Lanes, Stream, Table, kernel, maximum, nested, sqrt
-from linrl.parts.algorithm import Agent, Algorithm, Problem, Trajectory
-from linrl.parts.cholesky import substitute_back
-from linrl.parts.policies import Deterministic, deterministic_policy
-from linrl.parts.products import multiply_rows
-from linrl.parts.radii import LogRadius, appendix_g_radius
-from linrl.parts.regression import Ridge, new_ridge
-from linrl.parts.sampling import Sampler, new_sampler
+from linrl.lanes import Arena, Stream, Table, kernel, maximum
+from linrl.parts import (
+    Agent,
+    Algorithm,
+    Count,
+    GreedyPolicy,
+    LogRadius,
+    Problem,
+    Regression,
+    Regularization,
+    Sampler,
+    Trajectory,
+    appendix_g_radius,
+    greedy_policy,
+    new_regression,
+    new_sampler,
+    new_vectors,
+)
 
 
-class _Best(NamedTuple):
-    q: Table
-
-    @kernel
-    def put(self, pair: int, first: Lanes, second: Lanes) -> None:
-        self.q[pair] = maximum(self.q[pair], maximum(first, second))
-
-
-class Randomised(NamedTuple):
-    policy: Deterministic
-    ridge: Ridge
+class RlsviAgent(NamedTuple):
+    policy: GreedyPolicy
+    ridge: Regression
     radius: LogRadius
     sampler: Sampler
-    values: Table
-    """[H + 1, S]"""
-    q: Table
-    """Of the stage being planned, [S·A]"""
-    draws: Table
-    """w̃, nested by stage, [2, d]"""
     samples: int
-    least_reward: float
-    greatest_reward: float
-    """V is kept between these times the number of stages left."""
+    draws: Table
+    """w̃ of each stage"""
+    drawn_q: Table
+    """φᵀw̃, [S·A]"""
 
     @kernel
     def plan(self, episode: int, start: Table) -> None:
-        q, horizon = self.q, len(self.draws)
-        for h in range(horizon - 1, -1, -1):
-            self.ridge.fit(h, 0, self.values[h + 1])
-            for pair in range(len(q)):
-                q[pair] = -np.inf
-            sigma = self.radius.at(episode, h, 0)
-            features, draws, best = self.ridge.features[h, 0], self.draws[h], _Best(q)
-            # One pass over the features serves two draws.
-            for done in range(0, self.samples, 2):
-                count = min(2, self.samples - done)
-                for n in range(count):
-                    self.draw(h, sigma, draws[n])
-                if features.shape[1]:
-                    multiply_rows(features, draws[0], draws[count - 1], 0, len(q), best)
-                else:
-                    for pair in range(len(q)):
-                        best.put(pair, draws[0, pair], draws[count - 1, pair])
-            values, stages_left = self.values[h], horizon - h
-            self.policy.be_greedy(h, q, stages_left * self.greatest_reward, self.sampler.stream, values)
-            for state in range(len(values)):
-                values[state] = maximum(values[state], stages_left * self.least_reward)
+        self.policy.back_up(self, episode)
+
+    @kernel
+    def fill_q(self, episode: int, h: int, next_values: Table, q: Table) -> None:
+        self.ridge.fit(h, next_values)
+        sigma = self.radius.at(episode, h, 0)
+        for sample in range(self.samples):
+            self.ridge.draw(h, sigma, self.sampler, self.draws[h])
+            self.ridge.evaluate(h, self.draws[h], self.drawn_q if sample else q)
+            if sample:
+                for pair in range(len(q)):
+                    q[pair] = maximum(q[pair], self.drawn_q[pair])
 
     @kernel
     def learn(self, trajectory: Trajectory) -> None:
         self.ridge.learn(trajectory)
 
-    @kernel
-    def draw(self, h: int, sigma: float, draw: Table) -> None:
-        """With Λ = UᵀDU, the noise σU⁻¹D^{-1/2}z has covariance σ²Λ⁻¹."""
-        factor, weights = self.ridge.factors[h, 0], self.ridge.weights[h, 0]
-        for i in range(len(draw)):
-            variance = factor[i, i] if len(factor) else self.ridge.squared_norms[h, 0][i]
-            draw[i] = sigma * sqrt(variance) * self.sampler.normal(True)
-        if len(factor):
-            substitute_back(factor, draw)
-        for i in range(len(draw)):
-            draw[i] += weights[i]
 
-
-def new_randomised(
-    problem: Problem, arena: Arena, stream: Stream, regularization: float, samples: int, clips: bool
-) -> Randomised:
-    return Randomised(
-        policy=deterministic_policy(problem, arena),
-        ridge=new_ridge(problem, arena, regularization),
+def _agent(
+    problem: Problem, arena: Arena, policy: GreedyPolicy, regularization: float, samples: int
+) -> Agent:
+    return RlsviAgent(
+        policy=policy,
+        ridge=new_regression(problem, arena, regularization),
         radius=appendix_g_radius(problem),
-        sampler=new_sampler(stream),
-        values=arena.zeros(problem.horizon + 1, problem.states),
-        q=arena.zeros(problem.states * problem.actions),
-        draws=nested([arena.zeros(2, dim) for dim in problem.representations[0].dims]),
+        sampler=new_sampler(policy.stream),
         samples=samples,
-        least_reward=problem.reward_range[0] if clips else -np.inf,
-        greatest_reward=problem.reward_range[1] if clips else np.inf,
+        draws=new_vectors(problem, arena),
+        drawn_q=arena.zeros(problem.pairs),
     )
 
 
 class Rlsvi(Algorithm):
     name = "rlsvi"
+    label = "RLSVI"
     takes = "one"
 
     regularization: Regularization = 1.0
 
-    @property
-    def label(self) -> str:
-        return "RLSVI"
-
     def agent(self, problem: Problem, arena: Arena, stream: Stream) -> Agent:
-        return new_randomised(problem, arena, stream, self.regularization, samples=1, clips=False)
+        return _agent(problem, arena, greedy_policy(problem, arena, stream, np.inf), self.regularization, 1)
 
 
 class LsviPhe(Algorithm):
+    """LSVI-PHE (Ishfaq et al. 2021): RLSVI with the best of several draws, and clipped values.
+
+    Adding N(0, σ²) to each past target and N(0, σ²I) to the regulariser's centre (scaled by 1/√λ) gives
+    weights with the law N(w, σ²Λ⁻¹), so they are drawn from that, at a cost that does not grow.
+    """
+
     name = "lsvi_phe"
+    label = "LSVI-PHE"
     takes = "one"
 
     samples: Annotated[Count, Field(le=100_000)] = 4
     regularization: Regularization = 1.0
 
-    @property
-    def label(self) -> str:
-        return "LSVI-PHE"
-
     def agent(self, problem: Problem, arena: Arena, stream: Stream) -> Agent:
-        return new_randomised(problem, arena, stream, self.regularization, self.samples, clips=True)
+        stages_left, (least, greatest) = np.arange(problem.horizon, 0, -1), problem.reward_range
+        policy = greedy_policy(problem, arena, stream, cap=greatest * stages_left, floor=least * stages_left)
+        return _agent(problem, arena, policy, self.regularization, self.samples)

@@ -10,26 +10,42 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from linrl.base.settings import Probability
-from linrl.lanes import Arena, Lanes, Stream, Table, fma, kernel, maximum, minimum, shared, sqrt, where
-from linrl.parts.algorithm import Agent, Algorithm, Problem, Trajectory
-from linrl.parts.counts import Counts, new_counts
-from linrl.parts.policies import Deterministic, deterministic_policy
+from linrl.lanes import (
+    Arena,
+    Lanes,
+    Stream,
+    Table,
+    fma,
+    kernel,
+    maximum,
+    minimum,
+    shared,
+    sqrt,
+    where,
+)
+from linrl.parts import (
+    Agent,
+    Algorithm,
+    Counts,
+    GreedyPolicy,
+    Probability,
+    Problem,
+    Trajectory,
+    greedy_policy,
+    new_counts,
+)
 
 UNBOUNDED = 1e300
-"""Q of a pair without data. Infinity would make the tie tolerance undefined."""
+"""Q of a pair without data."""
 
 
-class OptimisticModel(NamedTuple):
-    policy: Deterministic
+class UcbviAgent(NamedTuple):
+    policy: GreedyPolicy
     counts: Counts
-    stream: Stream
     rewards: Table
     """[H, S·A], or empty if they are estimated"""
     q: Table
     """[H, S·A]"""
-    values: Table
-    """[H + 1, S]"""
     squares: Table
     """V² of the next stage, [S]"""
     corrections: Table
@@ -42,37 +58,40 @@ class OptimisticModel(NamedTuple):
 
     @kernel
     def plan(self, episode: int, start: Table) -> None:
-        horizon = len(self.q)
-        for h in range(horizon - 1, -1, -1):
-            q, visits, next_values = self.q[h], self.counts.visits[h], self.values[h + 1]
-            if self.is_bernstein and h + 1 < horizon:
-                self.prepare_bernstein(h + 1)
-            for pair in range(len(q)):
-                share = 1.0 / maximum(visits[pair], 1.0)
-                reward = (
-                    self.rewards[h, pair] if len(self.rewards) else self.counts.reward_sums[h][pair] * share
-                )
-                mean = self.counts.next_value_sum(h, pair, next_values) * share
-                if self.is_bernstein:
-                    bonus = self.bernstein(h, pair, mean, share)
-                else:
-                    bonus = 7 * horizon * self.log_term * sqrt(share)
-                bound = where(visits[pair] > 0.0, fma(self.bonus_scale, bonus, reward + mean), UNBOUNDED)
-                q[pair] = minimum(q[pair], bound) if self.is_monotone else bound
-            self.policy.be_greedy(h, q, float(horizon), self.stream, self.values[h])
+        self.policy.back_up(self, episode)
+
+    @kernel
+    def fill_q(self, episode: int, h: int, next_values: Table, q: Table) -> None:
+        horizon, last_q, visits, reward_sums = (
+            len(self.q),
+            self.q[h],
+            self.counts.visits[h],
+            self.counts.reward_sums[h],
+        )
+        if self.is_bernstein and h + 1 < horizon:
+            self.prepare_bernstein(h + 1, next_values)
+        for pair in range(len(q)):
+            share = 1.0 / maximum(visits[pair], 1.0)
+            reward = self.rewards[h, pair] if len(self.rewards) else reward_sums[pair] * share
+            mean = self.counts.next_value_sum(h, pair, next_values) * share
+            if self.is_bernstein:
+                bonus = self.bernstein(h, pair, mean, share)
+            else:
+                bonus = 7 * horizon * self.log_term * sqrt(share)
+            bound = where(visits[pair] > 0.0, fma(self.bonus_scale, bonus, reward + mean), UNBOUNDED)
+            q[pair] = last_q[pair] = minimum(last_q[pair], bound) if self.is_monotone else bound
 
     @kernel
     def learn(self, trajectory: Trajectory) -> None:
-        for h in range(len(self.q)):
-            self.counts.add(h, trajectory)
+        self.counts.learn(trajectory)
 
     @kernel
-    def prepare_bernstein(self, h: int) -> None:
+    def prepare_bernstein(self, h: int, values: Table) -> None:
         for state in range(len(self.squares)):
             visits = 0.0
             for action in range(self.policy.actions):
                 visits += self.counts.visits[h][state * self.policy.actions + action]
-            self.squares[state] = self.values[h, state] * self.values[h, state]
+            self.squares[state] = values[state] * values[state]
             self.corrections[state] = minimum(self.correction_scale / visits, len(self.q) ** 2)
 
     @kernel
@@ -88,6 +107,7 @@ class OptimisticModel(NamedTuple):
 
 class Ucbvi(Algorithm):
     name = "ucbvi"
+    label = "UCBVI"
     takes = "none"
 
     bonus: Literal["hoeffding", "bernstein"] = "hoeffding"
@@ -98,26 +118,20 @@ class Ucbvi(Algorithm):
     delta: Probability = 0.05
 
     @property
-    def label(self) -> str:
-        return "UCBVI"
-
-    @property
-    def knows_rewards(self) -> bool:
+    def knows_rewards(self) -> bool:  # type: ignore[override]
         return self.rewards == "known"
 
     def agent(self, problem: Problem, arena: Arena, stream: Stream) -> Agent:
         horizon, states, actions = problem.horizon, problem.states, problem.actions
         # Counts for each stage make it the paper's algorithm on S·H states.
         log_term = math.log(5 * states * horizon * actions * problem.episodes * horizon / self.delta)
-        return OptimisticModel(
-            policy=deterministic_policy(problem, arena),
-            counts=new_counts(problem, arena, [True] * horizon),
-            stream=stream,
+        return UcbviAgent(
+            policy=greedy_policy(problem, arena, stream, cap=horizon),
+            counts=new_counts(problem, arena),
             rewards=shared(
                 np.empty((0, 0)) if problem.rewards is None else problem.rewards.reshape(horizon, -1)
             ),
             q=arena.filled(np.broadcast_to(UNBOUNDED, (horizon, states * actions))),
-            values=arena.zeros(horizon + 1, states),
             squares=arena.zeros(states),
             corrections=arena.zeros(states),
             correction_scale=(100 * states * horizon * log_term) ** 2 * horizon**3 * actions,

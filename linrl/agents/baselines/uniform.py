@@ -3,12 +3,11 @@
 from typing import NamedTuple
 
 from linrl.lanes import Arena, Stream, Table, kernel
-from linrl.parts.algorithm import Agent, Algorithm, Problem, Trajectory
-from linrl.parts.policies import Stochastic, stochastic_policy
+from linrl.parts import Agent, Algorithm, Problem, StochasticPolicy, Trajectory, stochastic_policy
 
 
-class Unchanging(NamedTuple):
-    policy: Stochastic
+class UniformAgent(NamedTuple):
+    policy: StochasticPolicy
 
     @kernel
     def plan(self, episode: int, start: Table) -> None:
@@ -21,15 +20,9 @@ class Unchanging(NamedTuple):
 
 class Uniform(Algorithm):
     name = "uniform"
+    label = "Uniform"
+    uses_c_beta = False
     takes = "none"
 
-    @property
-    def label(self) -> str:
-        return "Uniform"
-
-    @property
-    def uses_c_beta(self) -> bool:
-        return False
-
     def agent(self, problem: Problem, arena: Arena, stream: Stream) -> Agent:
-        return Unchanging(stochastic_policy(problem, arena, stream))
+        return UniformAgent(stochastic_policy(problem, arena, stream))

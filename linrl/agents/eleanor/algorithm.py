@@ -1,6 +1,6 @@
 """ELEANOR (Zanette et al. 2020, with the radius of Papini et al., Thm 8): optimism at the start state alone.
 
-Each episode it solves the program of `eleanor_program`, and acts greedily on the solution.
+Each episode it solves the program of `program`, and acts greedily on the solution.
 """
 
 import math
@@ -12,20 +12,30 @@ from linrl.agents.eleanor.approximate import new_approximate
 from linrl.agents.eleanor.ball_program import METHODS
 from linrl.agents.eleanor.exact import new_exact
 from linrl.agents.eleanor.program import Program, new_program
-from linrl.agents.lsvi_ucb import Regularization
 from linrl.base.errors import InputError
-from linrl.base.settings import Probability
 from linrl.features import Representation
-from linrl.lanes import Arena, Stream, Table, kernel
-from linrl.parts.algorithm import Agent, Algorithm, Problem, Trajectory
-from linrl.parts.policies import Deterministic
+from linrl.lanes import (
+    Arena,
+    Stream,
+    Table,
+    kernel,
+)
+from linrl.parts import (
+    Agent,
+    Algorithm,
+    GreedyPolicy,
+    Probability,
+    Problem,
+    Regularization,
+    Trajectory,
+)
 
 MAX_POLICIES = 20_000
 MAX_FEATURE_ENTRIES = 10_000
 
 
-class GloballyOptimistic(NamedTuple):
-    policy: Deterministic
+class EleanorAgent(NamedTuple):
+    policy: GreedyPolicy
     program: Program
     solver: Any
     c_beta: float
@@ -65,8 +75,12 @@ class Eleanor(Algorithm):
     delta: Probability = 0.05
 
     @property
-    def label(self) -> str:
+    def label(self) -> str:  # type: ignore[override]
         return "ELEANOR" if self.solver == "exact" else "ELEANOR (approximate)"
+
+    @property
+    def theory(self) -> str:
+        return self.name if self.solver == "exact" else f"{self.name} with algo.solver={self.solver}"
 
     def agent(self, problem: Problem, arena: Arena, stream: Stream) -> Agent:
         if self.solver == "exact":
@@ -76,7 +90,7 @@ class Eleanor(Algorithm):
             problem = replace(problem, representations=(dense,))
         program = new_program(problem, arena, stream, self.regularization)
         solver = (new_exact if self.solver == "exact" else new_approximate)(problem, arena)
-        return GloballyOptimistic(program.policy, program, solver, problem.c_beta, self.delta)
+        return EleanorAgent(program.policy, program, solver, problem.c_beta, self.delta)
 
     def side_tables(self, problem: Problem, agent: Any, lane: int) -> Mapping[str, Mapping[str, Any]]:
         if self.solver != "exact":

@@ -22,10 +22,21 @@ from linrl.agents.eleanor.ball_program import (
     new_ball_program,
 )
 from linrl.agents.eleanor.program import Program
-from linrl.lanes import Arena, Lanes, Table, any_lane, fma, kernel, maximum, nested, sqrt, where
-from linrl.parts.algorithm import Problem
-from linrl.parts.cholesky import substitute_back, substitute_forward
-from linrl.parts.policies import TIE_TOLERANCE
+from linrl.lanes import (
+    Arena,
+    Lanes,
+    Table,
+    any_lane,
+    fma,
+    kernel,
+    maximum,
+    nested,
+    where,
+)
+from linrl.parts import (
+    TIE_TOLERANCE,
+    Problem,
+)
 
 UNUSED, FREE, CONSTRAINED = range(3)
 CANCELLATION = 1e-13
@@ -46,17 +57,7 @@ class Whitened(NamedTuple):
     @kernel
     def update(self, program: Program) -> None:
         for h in range(len(self.q_high) - 1, -1, -1):
-            features, sums = program.ridge.features[h, 0], program.ridge.target_sums[h, 0]
-            factor, vectors = program.ridge.factors[h, 0], self.vectors[h]
-            for n in range(len(vectors)):
-                vector = vectors[n]
-                for i in range(len(vector)):
-                    vector[i] = features[n, i] if n < len(features) else sums[n - len(features), i]
-                self.norms[h, n] = sqrt(substitute_forward(factor, vector))
-            for i in range(len(factor)):
-                scale = 1.0 / sqrt(factor[i, i])
-                for n in range(len(vectors)):
-                    vectors[n, i] *= scale
+            program.ridge.whitened_data(h, self.vectors[h], self.norms[h])
             self.bracket(h, program.radii[h], program.policy.actions)
 
     @kernel
@@ -201,7 +202,7 @@ class Search(NamedTuple):
         return -SLACK_TOLERANCE * (1.0 + abs(self.offsets[h + 1, row]))
 
 
-class Exact(NamedTuple):
+class ExactSolver(NamedTuple):
     search: Search
     points: Table
     """The last optimal x from each start state, [S, D]. Its value now is the first lower bound."""
@@ -217,7 +218,7 @@ class Exact(NamedTuple):
         self.search.whitened.update(program)
         for h in range(len(self.priorities)):
             for pair in range(self.priorities.shape[1]):
-                self.priorities[h, pair] = program.stream.uniform(True)
+                self.priorities[h, pair] = program.policy.stream.uniform(True)
         self.value(program, start[0], -1)
         for lane in range(start.width):
             self.branch(program.radii, start[0, lane], program.values[0, start[0, lane], lane], lane)
@@ -290,23 +291,21 @@ class Exact(NamedTuple):
     def perturb(self, program: Program, start: Lanes, without: int) -> None:
         """Set the program's ξ from `points`, but to 0 at the stage `without`."""
         for h in range(len(program.radii)):
-            factor, xi, first = (
-                program.ridge.factors[h, 0],
-                program.perturbations[h],
-                self.search.convex.edges[h],
-            )
+            xi, first = program.perturbations[h], self.search.convex.edges[h]
             radius = 0.0 if h == without else program.radii[h]
             for i in range(len(xi)):
-                xi[i] = radius * sqrt(factor[i, i]) * self.points[start, first + i]
-            substitute_back(factor, xi)
+                xi[i] = radius * self.points[start, first + i]
+            program.ridge.unwhiten(h, xi)
 
 
-def new_exact(problem: Problem, arena: Arena) -> Exact:
+def new_exact(problem: Problem, arena: Arena) -> ExactSolver:
     horizon, states, actions = problem.horizon, problem.states, problem.actions
     dims, pairs = list(problem.representations[0].dims), states * actions
     rows = 1 + (horizon - 1) * states * (actions - 1)
     whitened = Whitened(
-        vectors=nested([arena.zeros(pairs + states * (h + 1 < horizon) + 1, d) for h, d in enumerate(dims)]),
+        vectors=nested(
+            [arena.zeros(pairs + (states if h + 1 < horizon else 0) + 1, d) for h, d in enumerate(dims)]
+        ),
         norms=arena.zeros(horizon, pairs + states + 1),
         q_high=arena.zeros(horizon, pairs),
         values_low=arena.zeros(horizon, states),
@@ -323,7 +322,7 @@ def new_exact(problem: Problem, arena: Arena) -> Exact:
         chosen=arena.common(horizon, states),
         actions=actions,
     )
-    return Exact(
+    return ExactSolver(
         search=search,
         points=arena.zeros(states, sum(dims)),
         priorities=arena.zeros(horizon, pairs),

@@ -6,19 +6,23 @@ maximise maxₐ φ₁(s₁,a)ᵀθ̄₁ over ‖ξ_h‖_{Λ_h} ≤ β_h,    wher
 
 from typing import NamedTuple
 
-import numpy as np
-
-from linrl.lanes import Arena, Lanes, Stream, Table, fma, kernel, maximum, nested
-from linrl.parts.algorithm import Problem
-from linrl.parts.policies import TIE_TOLERANCE, Deterministic, deterministic_policy
-from linrl.parts.regression import Ridge, new_ridge
+from linrl.lanes import Arena, Lanes, Stream, Table, kernel, maximum
+from linrl.parts import (
+    TIE_TOLERANCE,
+    GreedyPolicy,
+    Problem,
+    Regression,
+    greedy_policy,
+    new_regression,
+    new_vectors,
+)
 
 ACTION_TOLERANCE = 1e-7
 """An optimum often lies where two actions tie, and the convex solver's last digits must not pick."""
 
 
 class Program(NamedTuple):
-    ridge: Ridge
+    ridge: Regression
     radii: Table
     """β of this episode, [H], common to the block"""
     perturbations: Table
@@ -27,10 +31,9 @@ class Program(NamedTuple):
     """φᵀθ̄, [H, S·A]"""
     values: Table
     """max q, [H + 1, S]"""
-    policy: Deterministic
-    stream: Stream
-    scaled_q: Table
-    scaled_values: Table
+    policy: GreedyPolicy
+    parameters: Table
+    """θ̄, nested by stage, [d]"""
 
     @kernel
     def evaluate(self, start: Lanes) -> Lanes:
@@ -42,15 +45,11 @@ class Program(NamedTuple):
 
     @kernel
     def fill_q(self, h: int) -> None:
-        self.ridge.fit(h, 0, self.values[h + 1])
-        features, theta, q = self.ridge.features[h, 0], self.ridge.weights[h, 0], self.q[h]
+        self.ridge.fit(h, self.values[h + 1])
+        weights, theta = self.ridge.weights(h), self.parameters[h]
         for i in range(len(theta)):
-            theta[i] += self.perturbations[h][i]
-        for pair in range(len(q)):
-            total = theta[pair] if features.shape[1] == 0 else 0.0
-            for i in range(features.shape[1]):
-                total = fma(features[pair, i], theta[i], total)
-            q[pair] = total
+            theta[i] = weights[i] + self.perturbations[h][i]
+        self.ridge.evaluate(h, theta, self.q[h])
 
     @kernel
     def fill_values(self, h: int) -> None:
@@ -64,28 +63,20 @@ class Program(NamedTuple):
     @kernel
     def choose(self) -> None:
         """Make `policy` greedy for `q`."""
-        policy, scaled = self.policy, self.scaled_q
+        scaled = self.policy.q
         for h in range(len(self.q)):
             for pair in range(len(scaled)):
                 scaled[pair] = self.q[h, pair] * (TIE_TOLERANCE / ACTION_TOLERANCE)
-            policy.be_greedy(h, scaled, np.inf, self.stream, self.scaled_values)
+            self.policy.choose(h)
 
 
 def new_program(problem: Problem, arena: Arena, stream: Stream, regularization: float) -> Program:
-    horizon, pairs = problem.horizon, problem.states * problem.actions
     return Program(
-        ridge=new_ridge(problem, arena, regularization),
-        radii=arena.common(horizon, dtype=float),
-        perturbations=by_stage(problem, arena),
-        q=arena.zeros(horizon, pairs),
-        values=arena.zeros(horizon + 1, problem.states),
-        policy=deterministic_policy(problem, arena),
-        stream=stream,
-        scaled_q=arena.zeros(pairs),
-        scaled_values=arena.zeros(problem.states),
+        ridge=new_regression(problem, arena, regularization),
+        radii=arena.common(problem.horizon, dtype=float),
+        perturbations=new_vectors(problem, arena),
+        q=arena.zeros(problem.horizon, problem.pairs),
+        values=arena.zeros(problem.horizon + 1, problem.states),
+        policy=greedy_policy(problem, arena, stream),
+        parameters=new_vectors(problem, arena),
     )
-
-
-def by_stage(problem: Problem, arena: Arena) -> Table:
-    """A vector [d_h] for each stage."""
-    return nested([arena.zeros(dim) for dim in problem.representations[0].dims])

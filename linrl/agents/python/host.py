@@ -22,9 +22,10 @@ from linrl.usercode.programs import program_of
 LEARNER_STREAM = 1000
 """Keeps a learner's generator independent of the seed's other streams."""
 AUDIT_SPACING = 4
+RESERVED_COLUMNS = ("episode", "regret", "seed")
 
 
-class OwnAgent:
+class LearnerHost:
     def __init__(
         self,
         learner: type,
@@ -136,11 +137,7 @@ class OwnAgent:
             raise refuse(f"it returned {record!r:.60}; expected a dict from column names to numbers")
         if self.column_names is None:
             for name in record:
-                if not (isinstance(name, str) and name.isidentifier()) or name in (
-                    "episode",
-                    "regret",
-                    "seed",
-                ):
+                if not (isinstance(name, str) and name.isidentifier()) or name in RESERVED_COLUMNS:
                     raise refuse(f"column {name!r} needs an identifier other than episode, regret and seed")
             self.column_names = list(record)
         if record.keys() != set(self.column_names):
@@ -184,8 +181,14 @@ def _read_only(problem: Problem) -> Problem:
         return np.broadcast_to(array, array.shape) if isinstance(array, np.ndarray) else array
 
     representations = tuple(map(copy.copy, problem.representations))
-    for each in representations:
-        each.stages = tuple(map_distinct(locked, each.stages))
-    arrays = {key: locked(getattr(problem, key)) for key in ("rewards", "next_state_features")}
+    for representation in representations:
+        representation.stages = tuple(map_distinct(locked, representation.stages))
+    extras = {name: locked(array) for name, array in problem.extras.items()}
     everywhere = np.broadcast_to(True, problem.reachable.shape)  # The truth would tell of the transitions.
-    return replace(problem, representations=representations, reachable=everywhere, **arrays)
+    return replace(
+        problem,
+        representations=representations,
+        reachable=everywhere,
+        rewards=locked(problem.rewards),
+        extras=extras,
+    )

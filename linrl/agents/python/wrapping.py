@@ -12,7 +12,8 @@ from typing import Any, ClassVar
 import cloudpickle
 from pydantic import create_model
 
-from linrl.agents.python.host import OwnAgent
+from linrl.agents.lsvi_ucb import OptimisticAlgorithm
+from linrl.agents.python.host import LearnerHost
 from linrl.base.arrays import Floats, digest
 from linrl.base.errors import InputError, own_code_error, unknown
 from linrl.lanes import Arena, Stream
@@ -36,6 +37,14 @@ class UsersAlgorithm(Algorithm):
 
     definition: ClassVar[Any]
     inputs: ClassVar[Inputs]
+
+    @property
+    def is_users(self) -> bool:
+        return True
+
+    @property
+    def theory(self) -> str:
+        return f"the user's algorithm {self.name}"
 
     def code_digest(self) -> str | None:
         """It covers the files that settings name, which the code may read in a way that leaves no trace."""
@@ -69,28 +78,26 @@ class UsersAlgorithm(Algorithm):
 
 
 class LearnerAlgorithm(UsersAlgorithm):
-    @property
-    def knows_rewards(self) -> bool:
-        return bool(getattr(self.definition, "knows_rewards", False))
+    """An algorithm made from a plain class with `plan` and `learn` methods."""
 
-    @property
-    def uses_c_beta(self) -> bool:
-        return bool(getattr(self.definition, "uses_c_beta", True))
+    is_compiled = False
 
     def agent(self, problem: Problem, arena: Arena, stream: Stream) -> Agent:
-        return OwnAgent(self.definition, dict(self), self.inputs, problem, arena, stream)
+        return LearnerHost(self.definition, dict(self), self.inputs, problem, arena, stream)
 
     def take_columns(self, agent: Any) -> Mapping[str, Floats]:
         return {**agent.take_columns(), **super().take_columns(agent)}
 
 
-def own_algorithm(code: Any, settings: Mapping[str, Any]) -> Algorithm:
-    """`code` is a class, or names one as `load_definition` takes it."""
+def own_algorithm(code: Any, settings: Mapping[str, Any], name: str | None = None) -> Algorithm:
+    """`code` is a class, to be shown as `name`, or names one as `load_definition` takes it."""
     kind = "class with plan and learn methods (or a subclass of Algorithm)"
     if isinstance(code, type) and not _is_algorithm(code):
         raise InputError(f"{code.__name__} is not a {kind}")
     found = (
-        (code, code.__name__) if isinstance(code, type) else load_definition(str(code), kind, _is_algorithm)
+        (code, name or code.__name__)
+        if isinstance(code, type)
+        else load_definition(str(code), kind, _is_algorithm)
     )
     algorithm = _algorithm_class(*found).parse(settings, "algo.")
     recorded(algorithm, "algo.")
@@ -98,7 +105,9 @@ def own_algorithm(code: Any, settings: Mapping[str, Any]) -> Algorithm:
 
 
 def _is_algorithm(value: Any) -> bool:
-    return isinstance(value, type) and (issubclass(value, Algorithm) or hasattr(value, "plan"))
+    if not isinstance(value, type) or issubclass(value, tuple):  # A NamedTuple is a compiled agent.
+        return False
+    return issubclass(value, Algorithm) or hasattr(value, "plan")
 
 
 @cache
@@ -111,9 +120,13 @@ def _algorithm_class(definition: Any, name: str) -> type[Algorithm]:
     else:
         _check_methods(definition)
         result = keyword_settings(definition.__init__, 3, LearnerAlgorithm, definition.__name__)
+        result.knows_rewards = bool(getattr(definition, "knows_rewards", False))
+        result.uses_c_beta = bool(getattr(definition, "uses_c_beta", True))
         if not program_of(definition) and definition.__module__ in sys.modules:
             cloudpickle.register_pickle_by_value(sys.modules[definition.__module__])
-    takes: Any = getattr(definition, "takes", "many" if issubclass(definition, Algorithm) else "one")
+    takes: Any = getattr(
+        definition, "takes", "many" if issubclass(definition, OptimisticAlgorithm) else "one"
+    )
     if takes not in ("none", "one", "many"):
         raise unknown(f"{definition.__name__}.takes", takes, ("none", "one", "many"))
     # An inherited name or label would pass the class off as its parent.
@@ -129,7 +142,7 @@ def _algorithm_class(definition: Any, name: str) -> type[Algorithm]:
     )
     result.signed_rewards = bool(next((flag for flag in declared if flag is not None), False))
     if not (isinstance(label, property) and issubclass(definition, Algorithm)):
-        result.label = label if isinstance(label, str) else name  # type: ignore[assignment, method-assign]
+        result.label = label if isinstance(label, str) else name
     return result
 
 
@@ -150,8 +163,8 @@ def _check_methods(learner: type) -> None:
             signature = inspect.signature(function if inspect.isfunction(function) else lambda: None)
             (signature.bind_partial if method == "__init__" else signature.bind)(*arguments)
         except TypeError:
-            wanted = f"{method}({', '.join(arguments)}{', settings…' * (method == '__init__')})"
-            raise InputError(f"{learner.__name__} needs a method {wanted}") from None
+            shown = [*arguments, "settings…"] if method == "__init__" else arguments
+            raise InputError(f"{learner.__name__} needs a method {method}({', '.join(shown)})") from None
 
 
 def _rebuild(

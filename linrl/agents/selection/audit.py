@@ -12,8 +12,16 @@ import numpy as np
 from linrl.agents.selection.screening import UNIT_VARIANCE, Screening
 from linrl.base.arrays import Floats
 from linrl.features import OneHot, StageFeatures
-from linrl.lanes import Arena, Table, kernel, shared
-from linrl.parts.algorithm import Problem, Trajectory
+from linrl.lanes import (
+    Arena,
+    Table,
+    kernel,
+    shared,
+)
+from linrl.parts import (
+    Problem,
+    Trajectory,
+)
 
 VISITS, REWARDS, PROBES = range(3)
 FEW_PLAYS = 10
@@ -62,13 +70,13 @@ def misfit(features: StageFeatures, sums: Floats, variances: Floats, log_term: f
 
 def candidate_table(problem: Problem, screening: Screening, audit: Audit, lane: int) -> dict[str, Any]:
     """One seed's row for each stage and candidate. An episode of 0 means never."""
-    names, horizon = [each.name for each in problem.representations], problem.horizon
+    names, horizon = [candidate.name for candidate in problem.representations], problem.horizon
     log_term = 1 + math.log(len(names) * horizon * problem.episodes)
     misfits = []
     for h in range(horizon):
         variances = np.array([screening.reward_variance(h)[lane], UNIT_VARIANCE])
         sums = audit.sums.array[h, ..., lane]
-        misfits += [misfit(each.stages[h], sums, variances, log_term) for each in problem.representations]
+        misfits += [misfit(rep.stages[h], sums, variances, log_term) for rep in problem.representations]
     rewards, transitions = np.round(misfits, 4).T
     visits = audit.sums.array[..., VISITS, lane].reshape(horizon, problem.states, problem.actions)
     untested = np.sum((visits < FEW_PLAYS) & visits.any(axis=2, keepdims=True), axis=(1, 2))
@@ -87,7 +95,7 @@ def describe_candidates(table: Any) -> list[str]:
     """What the `candidate_table` of all seeds says, for each candidate and then for each stage."""
     seeds = table["seed"].nunique()
     table = table.assign(refuted=(table["reward_misfit"] > 1) | (table["transition_misfit"] > 1))
-    lines = [f"Candidates at the end of {seeds} seed{'s' * (seeds > 1)}:"]
+    lines = [f"Candidates at the end of {seeds} {_noun('seed', seeds)}:"]
     for name, rows in table.groupby("candidate", sort=False):
         is_aside = rows["set_aside_since"] > 0
         aside, suspect = rows[is_aside], rows[rows["refuted"] & ~is_aside]
@@ -117,10 +125,14 @@ def _where(rows: Any) -> str:
     """The stages of these rows, and how many seeds each has."""
     counts = rows.groupby("stage").size()
     runs = np.split(counts.index.to_numpy(), np.flatnonzero(np.diff(counts.index) > 1) + 1)
-    stages = f"stage{'s' * (len(counts) > 1)} {', '.join(map(_span, runs))}"
-    return f"{stages} in {_span(counts)} seed{'s' * int(counts.max() > 1)}"
+    stages = f"{_noun('stage', len(counts))} {', '.join(map(_span, runs))}"
+    return f"{stages} in {_span(counts)} {_noun('seed', counts.max())}"
 
 
 def _span(numbers: Any) -> str:
     low, high = min(numbers), max(numbers)
     return f"{low}" if low == high else f"{low}-{high}"
+
+
+def _noun(noun: str, count: int) -> str:
+    return noun if count == 1 else f"{noun}s"

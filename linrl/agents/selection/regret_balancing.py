@@ -9,17 +9,14 @@ Each episode goes to the learner of least potential, which is an estimate of its
 Here every learner regresses on all episodes, not on its own alone.
 """
 
-from typing import Annotated, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from pydantic import Field
 
-from linrl.agents.lsvi_ucb import Optimistic, OptimisticAlgorithm, new_optimistic
-from linrl.base.settings import NonNegative, Number
+from linrl.agents.lsvi_ucb import OptimisticAgent, OptimisticAlgorithm
 from linrl.lanes import Arena, Lanes, Stream, Table, kernel, log, maximum, minimum, sqrt, truncate, where
-from linrl.parts.algorithm import Agent, Problem, Trajectory
-from linrl.parts.policies import Deterministic
-from linrl.parts.radii import LogRadius, each_alone
+from linrl.parts import Agent, GreedyPolicy, LogRadius, NonNegative, Number, Problem, Trajectory, solo_radii
 
 
 class Chosen(NamedTuple):
@@ -36,12 +33,13 @@ class Chosen(NamedTuple):
         return q
 
 
-class Balancing(NamedTuple):
-    """Its tables are [N]."""
-
-    policy: Deterministic
-    core: Optimistic
+class BalancingAgent(NamedTuple):
+    policy: GreedyPolicy
+    core: OptimisticAgent
+    chosen: Table
+    """The candidate that plays, [1], which the rule reads"""
     plays: Table
+    """Episodes of each learner, [N]"""
     returns: Table
     lower_bounds: Table
     """On each learner's mean return"""
@@ -57,18 +55,18 @@ class Balancing(NamedTuple):
             least = minimum(least, self.potentials[j])
         for j in range(len(self.potentials)):
             ties += self.potentials[j] == least
-        to_skip, chosen = truncate(self.core.stream.uniform(ties > 1) * ties), 0
+        to_skip, chosen = truncate(self.policy.stream.uniform(ties > 1) * ties), 0
         for j in range(len(self.potentials)):
             is_least = self.potentials[j] == least
             chosen = where(is_least & (to_skip == 0), j, chosen)
             to_skip -= is_least
-        self.core.rule.candidate[0] = chosen
+        self.chosen[0] = chosen
         self.core.plan(episode, start)
 
     @kernel
     def learn(self, trajectory: Trajectory) -> None:
         self.core.learn(trajectory)
-        chosen = self.core.rule.candidate[0]
+        chosen = self.chosen[0]
         plays, total = self.plays[chosen] + 1.0, self.returns[chosen]
         for h in range(len(trajectory.rewards)):
             total += trajectory.rewards[h]
@@ -85,28 +83,30 @@ class Balancing(NamedTuple):
 
 class RegretBalancing(OptimisticAlgorithm):
     name = "regret_balancing"
+    label = "Regret balancing"
     takes = "many"
 
     confidence: NonNegative = 0.3
     least_coefficient: Annotated[Number, Field(gt=0)] = 0.1
 
-    @property
-    def label(self) -> str:
-        return "Regret balancing"
-
-    @property
-    def uses_delta(self) -> bool:
+    def _uses_delta(self) -> bool:
         return True
 
     def make_radius(self, problem: Problem) -> LogRadius:
-        return each_alone(problem, super().make_radius)
+        return solo_radii(problem, super().make_radius)
+
+    def make_rule(self, problem: Problem, arena: Arena) -> Chosen:
+        return Chosen(arena.zeros(1, dtype=np.int64))
+
+    def optimistic_core(self, agent: Any) -> OptimisticAgent:
+        return agent.core
 
     def agent(self, problem: Problem, arena: Arena, stream: Stream) -> Agent:
-        candidates, rule = len(problem.representations), Chosen(arena.zeros(1, dtype=np.int64))
-        core = new_optimistic(problem, arena, stream, self.regularization, self.make_radius(problem), rule)
-        return Balancing(
+        core, candidates = super().agent(problem, arena, stream), len(problem.representations)
+        return BalancingAgent(
             policy=core.policy,
             core=core,
+            chosen=core.rule.candidate,
             plays=arena.zeros(candidates),
             returns=arena.zeros(candidates),
             lower_bounds=arena.filled(np.full(candidates, -np.inf)),

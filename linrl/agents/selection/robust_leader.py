@@ -14,14 +14,29 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 from pydantic import Field
 
-from linrl.agents.lsvi_ucb import Optimistic, OptimisticAlgorithm, new_optimistic
+from linrl.agents.lsvi_ucb import OptimisticAgent, OptimisticAlgorithm
 from linrl.agents.selection.audit import Audit, candidate_table, describe_candidates, new_audit
 from linrl.agents.selection.screening import REVIEW_PERIOD, Screening, new_screening
-from linrl.base.settings import NonNegative, Number
-from linrl.lanes import Arena, Lanes, Stream, Table, kernel, maximum, minimum, where
-from linrl.parts.algorithm import Agent, Problem, Trajectory
-from linrl.parts.policies import Deterministic
-from linrl.parts.radii import LogRadius, each_alone
+from linrl.lanes import (
+    Arena,
+    Lanes,
+    Stream,
+    Table,
+    kernel,
+    maximum,
+    minimum,
+    where,
+)
+from linrl.parts import (
+    Agent,
+    GreedyPolicy,
+    LogRadius,
+    NonNegative,
+    Number,
+    Problem,
+    Trajectory,
+    solo_radii,
+)
 
 
 class FlooredMinimum(NamedTuple):
@@ -48,26 +63,33 @@ class FlooredMinimum(NamedTuple):
         return maximum(q, best_estimate + self.floor * least_bonus) if self.has_floor else q
 
 
-class Robust(NamedTuple):
-    policy: Deterministic
-    core: Optimistic
+class RobustAgent(NamedTuple):
+    policy: GreedyPolicy
+    core: OptimisticAgent
+    rule: FlooredMinimum
     screening: Screening
     audit: Audit
+    errors: Table
+    """Of the stage being planned, [N]"""
     trusted_width: float
     """1/√trials, which is about ‖φ‖_{Λ⁻¹} after that many plays of a pair; 0 if there is no such term"""
 
     @kernel
     def plan(self, episode: int, start: Table) -> None:
-        core, horizon = self.core, len(self.policy.table)
-        for h in range(horizon - 1, -1, -1):
-            core.fit(episode, h, core.values[h + 1])
-            if episode % REVIEW_PERIOD == 0:
-                self.screening.review(episode, h, core.ridge, core.residuals, core.values[h + 1])
-            for j in range(len(core.radii)):
-                core.rule.exclusions[j] = where(self.screening.since[h, j] > 0, np.inf, 0.0)
-                core.rule.margins[j] = core.radii[j] * self.trusted_width if self.trusted_width else np.inf
-            core.combine(h)
-            self.policy.be_greedy(h, core.q, core.cap, core.stream, core.values[h])
+        self.policy.back_up(self, episode)
+
+    @kernel
+    def fill_q(self, episode: int, h: int, next_values: Table, q: Table) -> None:
+        ridge, radii = self.core.ridge, self.core.radii
+        for j in range(len(radii)):
+            self.errors[j] = ridge.of(j).fit(h, next_values)
+            radii[j] = self.core.radius.at(episode, h, j)
+        if episode % REVIEW_PERIOD == 0:
+            self.screening.review(episode, h, ridge, self.errors, next_values)
+        for j in range(len(radii)):
+            self.rule.exclusions[j] = where(self.screening.since[h, j] > 0, np.inf, 0.0)
+            self.rule.margins[j] = radii[j] * self.trusted_width if self.trusted_width else np.inf
+        ridge.upper_bounds(h, radii, self.core.rule, q)
 
     @kernel
     def learn(self, trajectory: Trajectory) -> None:
@@ -78,18 +100,15 @@ class Robust(NamedTuple):
 
 class RobustLeader(OptimisticAlgorithm):
     name = "robust_leader"
+    label = "Robust LEADER"
     takes = "many"
 
     evidence: NonNegative | None = 0.5
     floor: Annotated[NonNegative, Field(le=1)] | None = 0.75
     trials: Annotated[Number, Field(ge=1)] | None = 10.0
 
-    @property
-    def label(self) -> str:
-        return "Robust LEADER"
-
     def make_radius(self, problem: Problem) -> LogRadius:
-        return each_alone(problem, super().make_radius)
+        return solo_radii(problem, super().make_radius)
 
     def make_rule(self, problem: Problem, arena: Arena) -> FlooredMinimum:
         candidates = len(problem.representations)
@@ -98,13 +117,16 @@ class RobustLeader(OptimisticAlgorithm):
         )
 
     def agent(self, problem: Problem, arena: Arena, stream: Stream) -> Agent:
-        radius, rule = self.make_radius(problem), self.make_rule(problem, arena)
-        core = new_optimistic(problem, arena, stream, self.regularization, radius, rule)
+        core = super().agent(problem, arena, stream)
         log_term = math.log(len(problem.representations) * problem.episodes)
         threshold = math.inf if self.evidence is None else self.evidence * log_term
-        screening = new_screening(problem, arena, core.ridge, threshold)
+        screening = new_screening(problem, arena, self.regularization, threshold)
         trusted_width = 0.0 if self.trials is None else 1 / math.sqrt(self.trials)
-        return Robust(core.policy, core, screening, new_audit(problem, arena), trusted_width)
+        audit, errors = new_audit(problem, arena), arena.zeros(len(problem.representations))
+        return RobustAgent(core.policy, core, core.rule, screening, audit, errors, trusted_width)
+
+    def optimistic_core(self, agent: Any) -> OptimisticAgent:
+        return agent.core
 
     def side_tables(self, problem: Problem, agent: Any, lane: int) -> Mapping[str, Mapping[str, Any]]:
         return {"candidates": candidate_table(problem, agent.screening, agent.audit, lane)}

@@ -11,10 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from linrl.lanes import Arena, Lanes, Table, any_lane, fma, kernel, maximum, minimum, nested, shared, where
-from linrl.parts.algorithm import Problem, Trajectory
-from linrl.parts.cholesky import substitute_forward
-from linrl.parts.radii import dimensions
-from linrl.parts.regression import Ridge
+from linrl.parts import Problem, Regression, Trajectory, new_vectors
 
 REVIEW_PERIOD = 4
 """Episodes from one review to the next."""
@@ -33,7 +30,8 @@ class Screening(NamedTuple):
     """The count, Σr and Σr², [H, 3]"""
     dims: Table
     scratch: Table
-    """[d], nested by [h, j]"""
+    """[d], nested by [j, h]"""
+    regularization: float
     threshold: float
     least_reward_variance: float
     """The largest variance within the rewards' range"""
@@ -48,7 +46,7 @@ class Screening(NamedTuple):
             moments[2] = fma(reward, reward, moments[2])
 
     @kernel
-    def review(self, episode: int, h: int, ridge: Ridge, errors: Table, next_values: Table) -> None:
+    def review(self, episode: int, h: int, ridge: Regression, errors: Table, next_values: Table) -> None:
         """`errors` [N] are the squared errors of the last `ridge.fit`, up to a term that all share."""
         variance = self.reward_variance(h) + self.value_variance(h + 1, next_values)
         best = np.inf
@@ -85,33 +83,24 @@ class Screening(NamedTuple):
         return UNIT_VARIANCE * span * span
 
     @kernel
-    def shrinkage(self, h: int, j: int, ridge: Ridge) -> Lanes:
+    def shrinkage(self, h: int, j: int, ridge: Regression) -> Lanes:
         """2λ²‖w‖²_{Λ⁻¹}. It covers the error that λ causes along directions that hold λ or more of data."""
-        weights, vector = ridge.weights[h, j], self.scratch[h, j]
-        squared_norm = 0.0
-        if len(vector):
-            for i in range(len(vector)):
-                vector[i] = weights[i]
-            squared_norm = substitute_forward(ridge.factors[h, j], vector)
-        else:
-            for pair in range(len(weights)):
-                squared_norm = fma(
-                    weights[pair] * weights[pair], ridge.squared_norms[h, j][pair], squared_norm
-                )
-        return 2.0 * ridge.regularization * ridge.regularization * squared_norm
+        weights, vector = ridge.of(j).weights(h), self.scratch[j, h]
+        for i in range(len(vector)):
+            vector[i] = weights[i]
+        return 2.0 * self.regularization * self.regularization * ridge.of(j).solve(h, vector)
 
 
-def new_screening(problem: Problem, arena: Arena, ridge: Ridge, threshold: float) -> Screening:
+def new_screening(problem: Problem, arena: Arena, regularization: float, threshold: float) -> Screening:
     horizon, candidates = problem.horizon, len(problem.representations)
     return Screening(
         since=arena.zeros(horizon, candidates, dtype=np.int64),
         first=arena.zeros(horizon, candidates, dtype=np.int64),
         reached=arena.zeros(horizon + 1, problem.states, dtype=np.int64),
         reward_moments=arena.zeros(horizon, 3),
-        dims=shared(dimensions(problem)),
-        scratch=nested(
-            [[arena.zeros(len(ridge.downdates[h, j])) for j in range(candidates)] for h in range(horizon)]
-        ),
+        dims=shared(problem.dims),
+        scratch=nested([new_vectors(problem, arena, j).parts for j in range(candidates)]),
+        regularization=regularization,
         threshold=threshold,
         least_reward_variance=UNIT_VARIANCE * (problem.reward_range[1] - problem.reward_range[0]) ** 2,
     )

@@ -4,7 +4,6 @@ import json
 import math
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -14,15 +13,14 @@ from pydantic import Field
 from linrl.base.arrays import Flags, Floats, digest
 from linrl.base.errors import InputError
 from linrl.base.files import write_json
-from linrl.base.settings import Number, Settings, core_count, is_integer, seed_list
+from linrl.base.settings import Number, Settings, is_integer, seed_list
+from linrl.engine.block import AnyBlock
 from linrl.engine.job import Job
 from linrl.envs.exploration import c_beta_by_size
 from linrl.execution.identity import describe, store_inputs, with_data
-from linrl.execution.in_memory import simulate
-from linrl.execution.pool import Pool
-from linrl.execution.scheduling import block_size, worker_count
-from linrl.execution.trial import inputs_of_job, tried
-from linrl.results.curves import before_last_third
+from linrl.execution.in_memory import CurveSink
+from linrl.execution.play import play_or_raise
+from linrl.execution.trial import inputs_of_job
 
 FIRST_TUNING_SEED = 10**6
 """No count of reported seeds reaches it."""
@@ -83,7 +81,8 @@ def checked_grid(job: Job, grid: Any, criterion: Any) -> list[float]:
 def tuning_seeds(seeds: Any) -> list[int]:
     """A count n means n seeds from `FIRST_TUNING_SEED` on."""
     try:
-        return [seed + FIRST_TUNING_SEED * is_integer(seeds) for seed in seed_list(seeds)]
+        first = FIRST_TUNING_SEED if is_integer(seeds) else 0
+        return [first + seed for seed in seed_list(seeds)]
     except InputError as error:
         raise InputError(f"tuning_{error}") from None
 
@@ -96,48 +95,55 @@ def tune(
     n_jobs: int = -1,
     cache: Path | str | None = None,
     progress: bool = False,
+    cluster: Any = None,
 ) -> Tuning:
-    """Run `job` at each value of `grid`, in place of its own c_beta. A `cache` folder keeps the outcomes."""
+    """Find the best c_beta for a job by running it at each value of a grid.
+
+    Args:
+        job: What `make_job` returned. Its own c_beta is not used.
+        grid: The values to try. By default, 1, 2, 5, 10, … around the environment's.
+        seeds: A count n, meaning n seeds from 1,000,000 on, or a list.
+        criterion: Choose the least "mean" final regret, or the least of the "worst" seed.
+        n_jobs: The cores to use; -1 is all.
+        cache: A folder that keeps the outcomes, so that a repeat runs only what is new.
+        progress: Whether to show a progress bar.
+        cluster: "local", the address of a Dask scheduler, or a Dask client.
+    """
     values, seeds = checked_grid(job, grid, criterion), tuning_seeds(seeds)
-    final, is_late = np.empty((len(values), len(seeds))), np.empty((len(values), len(seeds)), bool)
-
-    width, block_bytes = block_size(job, len(seeds))
-    blocks = math.ceil(len(seeds) / width)
-    # Several values run at once only where one alone would leave cores idle.
-    workers = worker_count(core_count(n_jobs) // blocks, blocks * block_bytes + 8 * len(seeds) * job.episodes)
-    pool = Pool(workers, final.size * job.episodes, progress)
-
-    def measure(row: int) -> None:
-        if not pool.stopping.is_set():
-            final[row], is_late[row] = _outcome(replace(job, c_beta=values[row]), seeds, n_jobs, cache)
-            pool.advance(len(seeds) * job.episodes)
-
-    pool.run(partial(measure, row) for row in range(len(values)))
+    trials = [_Trial(replace(job, c_beta=value), seeds, n_jobs, cache) for value in values]
+    play_or_raise(trials, progress, cluster)
+    final, is_late = (np.array([trial.outcome[key] for trial in trials]) for key in ("final", "is_late"))
     return Tuning(np.array(values), seeds, final, is_late, criterion)
 
 
-def _outcome(job: Job, seeds: list[int], n_jobs: int, cache: Path | str | None) -> tuple[Any, Any]:
-    if not cache:
-        return _measured(job, seeds, n_jobs)
+class _Trial(CurveSink):
+    """One point of a grid. Only its outcome is kept."""
 
-    def folder_of(record: dict[str, Any]) -> Path:
-        return Path(cache) / digest([record["hash"], seeds])[:20]
+    def __init__(self, job: Job, seeds: list[int], n_jobs: int, cache: Path | str | None) -> None:
+        super().__init__(job, seeds, n_jobs)
+        self.inputs, self.path = inputs_of_job(self.job), None
+        self.outcome: dict[str, Any] = {}
+        self._played: set[int] = set()
+        if cache:
 
-    job, start = tried(job)
-    record, inputs = describe(job), inputs_of_job(job)
-    if start and inputs:
-        record = with_data(record, start, inputs, folder_of)
-    path = folder_of(record) / "outcome.json"
-    with suppress(FileNotFoundError, ValueError, KeyError):
-        stored = json.loads(path.read_bytes())
-        return stored["final"], stored["is_late"]
-    final, is_late = _measured(job, seeds, n_jobs)
-    if inputs:
-        store_inputs(path.parent, inputs)
-    write_json(path, {"final": final.tolist(), "is_late": is_late.tolist()})
-    return final, is_late
+            def folder_of(record: dict[str, Any]) -> Path:
+                return Path(cache) / digest([record["hash"], seeds])[:20]
 
+            self.path = folder_of(with_data(describe(self.job), self.trial_hash, self.inputs, folder_of))
+            with suppress(FileNotFoundError, ValueError, KeyError):
+                stored = json.loads((self.path / "outcome.json").read_bytes())
+                self.outcome, self.missing = {key: stored[key] for key in ("final", "is_late")}, []
 
-def _measured(job: Job, seeds: list[int], n_jobs: int) -> tuple[Any, Any]:
-    regret = simulate(job, seeds, n_jobs)
-    return regret.sum(axis=1), regret[:, before_last_third(job.episodes) :].any(axis=1)
+    def look_at(self, block: AnyBlock) -> None:
+        if block.done == self.job.episodes:
+            self._played.update(block.seeds)
+
+    def finish(self) -> None:
+        if self.outcome or len(self._played) < len(self.seeds):
+            return
+        curves = self.curves()
+        self.outcome = {"final": curves.final.tolist(), "is_late": (~curves.flat).tolist()}
+        if self.path:
+            if self.inputs:
+                store_inputs(self.path, self.inputs)
+            write_json(self.path / "outcome.json", self.outcome)

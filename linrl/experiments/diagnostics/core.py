@@ -1,15 +1,15 @@
 """Reads the optimistic core of a block between episodes."""
 
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from linrl.agents.lsvi_ucb import Optimistic
+from linrl.agents.lsvi_ucb import OptimisticAgent
 from linrl.base.arrays import Floats
 from linrl.base.errors import InputError
 from linrl.engine.block import Block
 from linrl.engine.job import Job
+from linrl.features import OneHot
 
 
 class Bound(NamedTuple):
@@ -21,51 +21,29 @@ class Bound(NamedTuple):
     bonus: Floats
 
 
-def check_request(job: Job, setting: Any) -> None:
-    """Check the key `diagnostics`, so that a refusal comes before the run."""
-    if not isinstance(setting, bool):
-        raise InputError(f"diagnostics={setting!r:.60}: should be true or false")
-    if setting:
+def check_request(job: Job, is_wanted: bool) -> None:
+    """So that a refusal comes before the run."""
+    if is_wanted:
         find_core(Block(job, [0], dry=True))
 
 
-def find_core(block: Block) -> Optimistic:
-    cores, name = list(_cores_in(block.agent)), block.job.algorithm.name
-    if len(cores) != 1 or len(cores[0].radii) != len(block.job.representations):
+def find_core(block: Block) -> OptimisticAgent:
+    algorithm = block.job.algorithm
+    if (core := algorithm.optimistic_core(block.agent)) is None:
         raise InputError(
-            f"diagnostics need an algorithm on one optimistic core, as lsvi_ucb, lsvi_leader, matrix_rl "
-            f"and relex are, and {name} is not; leave diagnostics out"
+            "diagnostics describe the optimistic plan of each episode, as lsvi_ucb, lsvi_leader, matrix_rl and "
+            f"relex follow it, and {algorithm.name} does not; leave diagnostics out"
         )
-    if cores[0].policy is not block.agent.policy:
-        raise InputError(
-            f"diagnostics describe each episode's optimistic plan, and {name} does not follow it; "
-            "leave diagnostics out"
-        )
-    return cores[0]
+    return core
 
 
-def read_bound(core: Optimistic, episode: int, h: int, j: int) -> Bound:
-    """Learning leaves the weights and norms alone, so after an episode they are still those of its plan."""
-    ridge = core.ridge
-    features, weights = ridge.features[h, j].array, ridge.weights[h, j].array
-    radius = np.broadcast_to(core.radius.at(episode, h, j), weights.shape[1])
-    bonus = radius * np.sqrt(ridge.squared_norms[h, j].array.clip(0))
-    return Bound(features @ weights if features.size else weights, radius, bonus)
-
-
-def read_design(core: Optimistic, h: int, j: int) -> Floats:
-    """Λ after the last episode, as R with RᵀR = Λ, [lanes, d, d], or if one-hot its diagonal, [lanes, d]."""
-    ridge = core.ridge
-    if ridge.features[h, j].array.size == 0:
-        return ridge.counts.visits[h].array.T + ridge.regularization
-    factor = np.moveaxis(ridge.factors[h, j].array, -1, 0)
-    unit = np.triu(factor, 1) + np.eye(factor.shape[1])
-    return unit / np.sqrt(np.diagonal(factor, axis1=1, axis2=2))[..., None]
-
-
-def _cores_in(part: Any) -> Iterator[Optimistic]:
-    if isinstance(part, Optimistic):
-        yield part
-    elif isinstance(part, tuple):
-        for inner in part:
-            yield from _cores_in(inner)
+def read_bound(block: Block, h: int, j: int, root: Floats) -> Bound:
+    """Of the last episode's plan. `root` is the regression's `design_root` before that episode."""
+    core, features = find_core(block), block.job.representations[j].stages[h]
+    weights = core.ridge.of(j).weights(h).array
+    radius = np.broadcast_to(core.radius.at(block.done, h, j), weights.shape[1])
+    if isinstance(features, OneHot):
+        return Bound(weights, radius, radius / root.T)
+    matrix = features.reshape(-1, features.shape[2])
+    norms = [np.linalg.norm(matrix @ inverse, axis=1) for inverse in np.linalg.inv(root)]
+    return Bound(matrix @ weights, radius, radius * np.transpose(norms))

@@ -8,7 +8,7 @@ import numpy as np
 from linrl.agents.lsvi_ucb import Minimum
 from linrl.base.arrays import Flags, Floats
 from linrl.engine.block import Block
-from linrl.experiments.diagnostics.core import find_core, read_bound, read_design
+from linrl.experiments.diagnostics.core import find_core, read_bound
 from linrl.experiments.diagnostics.reference import Reference
 from linrl.experiments.diagnostics.selection import used_candidates
 from linrl.parts.policies import TIE_TOLERANCE
@@ -25,14 +25,14 @@ class Recorder:
 
     def look_ahead(self) -> None:
         """Call it before the episode that `record` will describe."""
+        self._roots_before = self._roots()
         # What the minimum uses follows from the bounds, which spares compiling a probe.
         if type(self.core.rule) is not Minimum:
             self._used = used_candidates(self.block)
 
     def record(self) -> None:
         """The plan of the block's last episode, and the design matrices after it."""
-        for h in range(len(self.reference.q)):
-            designs = [read_design(self.core, h, j) for j in range(len(self.block.job.representations))]
+        for h, designs in enumerate(self._roots()):
             self._record_plan(h, designs)
             for j, design in enumerate(designs):
                 self._record_eigenvalues(h, j, design)
@@ -48,10 +48,15 @@ class Recorder:
                 tables[name] = {key: values[rows] for key, values in columns.items()}
         return list(by_seed)
 
+    def _roots(self) -> list[list[Floats]]:
+        """The root of Λ by stage and candidate."""
+        ridges = [self.core.ridge.of(j) for j in range(len(self.core.radii))]
+        return [[ridge.design_root(h) for ridge in ridges] for h in range(len(self.reference.q))]
+
     def _record_plan(self, h: int, designs: list[Floats]) -> None:
-        reference, problem, episode = self.reference, self.block.job.problem, self.block.done
+        reference, problem = self.reference, self.block.job.problem
         reachable, mapped = reference.reachable[h], reference.mapped[h]
-        bounds = [read_bound(self.core, episode, h, j) for j in range(len(problem.representations))]
+        bounds = [read_bound(self.block, h, j, root) for j, root in enumerate(self._roots_before[h])]
         given = 0 if problem.rewards is None else problem.rewards[h].reshape(-1, 1)
         upper = np.array([given + bound.estimate + bound.bonus for bound in bounds])
         least = upper.min(axis=0)
@@ -79,7 +84,7 @@ class Recorder:
                 lemma7=self._lemma7(reference.geometry[h][j].shifts, designs[j]),
             )
         states = reachable[:: problem.actions]
-        found = self._violations(reference.values[h], self.core.values.array[h], states)
+        found = self._violations(reference.values[h], self.core.policy.values.array[h], states)
         self._add("optimism", h, self._lanes, **found)
 
     def _violations(self, truth: Floats, believed: Floats, reachable: Flags) -> dict[str, Any]:
@@ -90,7 +95,7 @@ class Recorder:
     def _lemma7(self, shifts: Floats, design: Floats) -> Floats:
         """The largest log(k)·‖Ψ^π − Ψ*‖²_{Λ⁻¹} / Δ(π)² (Papini et al., Lemma 7), with each seed's own Λ."""
         if design.ndim == 2:
-            squared = 1 / design @ (shifts**2).T
+            squared = 1 / design**2 @ (shifts**2).T
         else:
             squared = (np.linalg.solve(design.mT, shifts.T[None]) ** 2).sum(axis=1)
         return np.log(self.block.done) * squared.max(axis=1, initial=0)
@@ -98,7 +103,7 @@ class Recorder:
     def _record_eigenvalues(self, h: int, j: int, design: Floats) -> None:
         span, orders, slopes, _ = self.reference.geometry[h][j]
         if span is None:
-            values = np.sort(design[:, self.reference.reachable[h]])
+            values = np.sort(design[:, self.reference.reachable[h]]) ** 2
         else:
             values = np.linalg.svd(design @ span, compute_uv=False)[:, ::-1] ** 2
         columns = {"order": orders + 1, "eigenvalue": values[:, orders], "slope": slopes}

@@ -53,7 +53,7 @@ class Reference:
             8 * MAX_DEVIATIONS * (4 * flat[1] + sum(sum(r.dims) for r in representations)), "diagnostics"
         )
         self.geometry = [
-            [self._geometry(h, each.stages[h], shifts) for each in representations]
+            [self._geometry(h, candidate.stages[h], shifts) for candidate in representations]
             for h, shifts in enumerate(_occupancy_shifts(mdp, gaps))
         ]
 

@@ -3,23 +3,22 @@
 A rule's state and its residuals change from stage to stage, so it is probed in the midst of a plan.
 """
 
-from collections import namedtuple
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from linrl.agents.lsvi_ucb import Optimistic
 from linrl.base.arrays import Flags
 from linrl.engine.block import Block
 from linrl.experiments.diagnostics.core import find_core
 from linrl.lanes import Lanes, Table, compile_for, kernel, where
+from linrl.lanes.table import with_members
 from linrl.parts.policies import TIE_TOLERANCE
 
 
 class Probe(NamedTuple):
     rule: Any
     used: Table
-    """[H · S·A, N]"""
+    """[H · S·A, N], in the order of the backward pass"""
     row: Table
     """Of the next pair in `used`, [1]"""
 
@@ -39,31 +38,18 @@ class Probe(NamedTuple):
         return q
 
 
-def _core_fields_and(extra: str) -> Any:
-    return namedtuple("CoreFields", [*Optimistic._fields, extra])
-
-
-class Watched(_core_fields_and("probing"), Optimistic):  # type: ignore[misc]
-    """The core, with its own `rule` for the agent to set. `probing` shares its tables and holds the probe."""
-
-    @kernel
-    def combine(self, h: int) -> None:
-        self.probing.rule.row[0] = h * len(self.q)
-        self.probing.combine(h)
-
-
 def used_candidates(block: Block) -> Flags:
     """In the plan of the block's next episode, [H, N, S·A, lanes]. The block is left as it was."""
     core, width = find_core(block), block.arena.width
-    shape = block.job.problem.horizon, len(core.q), len(core.radii), width
+    shape = block.job.problem.horizon, block.job.problem.pairs, len(core.radii), width
     used = np.zeros(shape, np.int64)
     probe = Probe(core.rule, Table(used.reshape(-1, *shape[2:]), width), Table(np.zeros(1, np.int64)))
-    agent = _replaced(block.agent, core, Watched._make([*core, core._replace(rule=probe)]))
+    agent = _replaced(block.agent, core, core._replace(rule=probe))
     before = [array.copy() for array in block.state()]
     arguments = block.world, agent, block.done + 1
     compile_for(plan_episode, *arguments)(*arguments)
     block.restore(block.done, before)
-    return used.swapaxes(1, 2) > 0
+    return used[::-1].swapaxes(1, 2) > 0
 
 
 def plan_episode(world: Any, agent: Any, episode: int) -> None:
@@ -71,10 +57,11 @@ def plan_episode(world: Any, agent: Any, episode: int) -> None:
     agent.plan(episode, world.trajectory.states)
 
 
-def _replaced(part: Any, core: Optimistic, watched: Watched) -> Any:
-    if part is core:
-        return watched
-    if not isinstance(part, tuple):
-        return part
-    members = [_replaced(member, core, watched) for member in part]
-    return type(part)(*members) if hasattr(part, "_fields") else tuple(members)
+def _replaced(part: Any, old: Any, new: Any) -> Any:
+    if part is old:
+        return new
+    return (
+        with_members(part, (_replaced(member, old, new) for member in part))
+        if isinstance(part, tuple)
+        else part
+    )
