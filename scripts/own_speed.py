@@ -10,6 +10,7 @@ from linrl import load_environment, make_job
 from linrl.engine.block import Block
 
 EXAMPLES = Path(__file__).resolve().parent.parent / "docs" / "examples"
+COMPILED = ("log_radius", "langevin", "policy_optimisation")
 
 
 class Idle:
@@ -27,17 +28,17 @@ class Idle:
 
 def main() -> None:
     large = load_environment("simplex", states=100, actions=10, horizon=10, dim=16)
-    examples = [EXAMPLES / f"{name}.py" for name in ("log_radius", "q_learning", "numpy_ucb", "boltzmann")]
+    examples = [EXAMPLES / f"{name}.py" for name in (*COMPILED, "q_learning", "numpy_ucb", "boltzmann")]
     for algo in ["lsvi_ucb", Idle, *examples]:
         times = []
         for env, rep, episodes in [("two_stage", "phi1", 500), (large, "phi", 60)]:
             block = Block(make_job(env, algo, rep), range(8))
             block.advance(3)
-            episodes *= 40 if block.is_compiled else 1
+            episodes *= 40 if block.job.algorithm.is_compiled else 1
             started = time.process_time()
             block.advance(episodes)
             times.append((time.process_time() - started) / (8 * episodes) * 1e6)
-        print(f"{block.job.algorithm.name:<12}", *(f"{each:8.3g}" for each in times))
+        print(f"{block.job.algorithm.name:<20}", *(f"{each:8.3g}" for each in times))
 
 
 if __name__ == "__main__":

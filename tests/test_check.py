@@ -48,5 +48,5 @@ def test_what_would_spoil_a_curve_is_found(tmp_path, parts, message):
 
 def test_a_radius_that_is_nan_is_found():
     broken = load_algorithm(EXAMPLES / "log_radius.py").model_copy(update={"scale": float("nan")})
-    with pytest.raises(InputError, match="radius of log_radius is NaN in episode 1"):
+    with pytest.raises(InputError, match="log_radius: Q is NaN"):
         check_algorithm(broken)

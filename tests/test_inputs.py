@@ -176,7 +176,7 @@ def test_a_checkpoint_is_not_resumed_on_other_data(monkeypatch):
     write("reading.py", text)
     set_action(0)
     monkeypatch.setattr("linrl.engine.block.LONGEST_CHUNK", 10)
-    monkeypatch.setattr(pool.Pool, "chunks", lambda _, block: [next(block.chunks())])
+    monkeypatch.setattr(pool.Pool, "chunks", lambda _, block: [block.advance(1)])
     (stopped,) = run_jobs([job("reading.py")], 2, n_jobs=1)
     assert list(stopped.path.rglob("checkpoint.npz"))
     for action, is_resumed in [(1, False), (0, True)]:

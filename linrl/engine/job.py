@@ -15,6 +15,8 @@ from linrl.parts.algorithm import Algorithm, Problem
 
 @dataclass(frozen=True, eq=False)
 class Job:
+    """Everything but the seed that decides a regret curve. `make_job` makes it."""
+
     environment: Environment
     algorithm: Algorithm
     representations: tuple[Representation, ...]
@@ -49,7 +51,7 @@ class Job:
             representations=self.representations,
             reward_range=(scale.low, scale.high),
             rewards=mdp.scaled_rewards(scale) if self.algorithm.knows_rewards else None,
-            next_state_features=self.environment.extras.get("next_state_features"),
+            extras=self.environment.extras,
             branching=max(int(stage.branching().max()) for stage in distinct(mdp.transitions)),
             reachable=mdp.reachable,
         )
@@ -72,7 +74,7 @@ class Job:
         return {
             "env": {"name": self.environment.name, **self.environment.settings},
             "algo": {"name": self.algorithm.name, **self.algorithm.model_dump(mode="json")},
-            "reps": [each.name for each in self.representations],
+            "reps": [representation.name for representation in self.representations],
             "c_beta": self.c_beta,
             "episodes": self.episodes,
         }

@@ -61,7 +61,8 @@ def _check_restoring(job: Job, expected: list[str]) -> None:
         second.restore(first.done, cloudpickle.loads(cloudpickle.dumps(first.state())))
     except Exception as error:
         raise InputError(
-            f"{name} cannot be pickled for a worker process ({error}); keep open files, locks and generators off self"
+            f"{name} cannot be pickled for a worker process ({error}); "
+            "keep open files, locks and generators off self"
         ) from error
     played += policy_hashes(second, len(expected) - len(played))
     if job.algorithm.is_compiled:

@@ -18,11 +18,18 @@ from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, inf
 from numba.extending import lower_builtin, register_jitable
 
 from linrl.lanes.complaints import explained
+from linrl.lanes.inlining import InliningCompiler
 from linrl.usercode.sources import code_digest
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _log = logging.getLogger("linrl")
+_INLINED = {
+    "forceinline": True,
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+    "pipeline_class": InliningCompiler,
+}
 _kernels: set[Any] = set()
 _compiling = threading.Lock()
 
@@ -35,7 +42,7 @@ def kernel(function: Function) -> Function:
             argument, by position.
     """
     _kernels.add(function)
-    return register_jitable(forceinline=True, error_model="numpy")(function)
+    return register_jitable(**_INLINED)(function)
 
 
 @infer_getattr

@@ -12,7 +12,7 @@ from linrl.engine.block import Block
 from linrl.engine.job import Job
 from linrl.envs.loading import load_environment
 from linrl.execution.jobs import make_job
-from linrl.execution.scheduling import block_size, split
+from linrl.execution.scheduling import block_size, short_steps, split
 
 
 def use_one_core() -> None:
@@ -36,7 +36,7 @@ def play(job: Job, seeds: int) -> tuple[float, Floats]:
     seconds, regret = 0.0, []
     for members in split(range(seeds), block_size(job, seeds)[0]):
         block = Block(job, members)
-        regret.append(np.hstack([chunk["regret"] for chunk in block.chunks()]))
+        regret.append(np.hstack([chunk["regret"] for chunk in short_steps(block, block.job.episodes)]))
         seconds += block.seconds
     return seconds, np.vstack(regret)
 

@@ -10,6 +10,7 @@ from scipy import sparse
 from linrl.engine.block import Block
 from linrl.engine.job import Job
 from linrl.execution.jobs import make_job
+from linrl.execution.scheduling import short_steps
 from linrl.mdp import MDP, Transitions
 from scripts.bench.common import cpu_seconds, microseconds, print_table, simplex_job, use_one_core
 from scripts.bench.floor import floor_microseconds
@@ -61,7 +62,7 @@ def flatness() -> Iterator[dict[str, Any]]:
     for name, job in jobs.items():
         block, row = Block(job, range(8)), dict[str, Any](Problem=name)
         for episodes in (10**4, 10**5, 10**6):
-            for _ in block.chunks(episodes):
+            for _ in short_steps(block, episodes):
                 pass
             row[f"{episodes:,} episodes, µs"] = 1e6 * block.seconds / (8 * episodes)
         yield row

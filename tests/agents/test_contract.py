@@ -1,6 +1,5 @@
 """What every algorithm in conf/algo promises. A new config is tested without a change here."""
 
-import os
 from functools import cache
 
 import numpy as np
@@ -9,6 +8,7 @@ import pytest
 from linrl import MDP, Environment, Representation, load_algorithm, make_job, one_hot, simulate
 from linrl.base.configs import read_option, shipped
 from linrl.engine.block import Block
+from linrl.experiments.checking import check_job
 from tests import oracle
 from tests.problems import random_arrays, record
 
@@ -64,9 +64,13 @@ def test_a_seed_does_not_depend_on_its_companions(case):
     assert_same(simulate(job, [9, 77, 3, 78, 0, 79, 80, 5])[[0, 2, 4, 7]], regret[[9, 3, 0, 5]])
 
 
-def test_the_narrowest_and_widest_blocks_give_the_same_curve(name, case):
-    if name != "lsvi_leader" and not os.environ.get("LINRL_TEST_ALL_WIDTHS"):
-        pytest.skip("each width compiles anew; set LINRL_TEST_ALL_WIDTHS=1 to test every algorithm's")
+def test_it_passes_the_public_checks_with_bounds_checks_and_at_every_width(case):
+    passed = check_job(case[0], all_widths=True)
+    assert "every index is within its table" in passed
+    assert "a seed plays the same in a block of 1" in passed
+
+
+def test_regret_does_not_depend_on_the_width(case):
     job, regret = case
     assert_same(simulate(job, [4]), regret[[4]])
     for seeds in (12, 20) if job.algorithm.wide_blocks else ():
@@ -82,8 +86,6 @@ def test_chunks_do_not_matter(case):
 def test_a_restored_block_goes_on_as_the_saved_one_would(case):
     job, regret = case
     saved, restored = Block(job, [2, 7]), Block(job, [2, 7])
-    if not saved.is_compiled:
-        pytest.skip("only compiled agents are checkpointed")
     saved.advance(13)
     restored.restore(saved.done, saved.state())
     assert_same(restored.advance(EPISODES - 13)["regret"], regret[[2, 7], 13:])

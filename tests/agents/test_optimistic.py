@@ -101,13 +101,13 @@ def test_bonuses_do_not_drift_on_rank_deficient_features(regularization):
     mdp = MDP(np.full((4, 1, 4), 0.25), np.full((4, 1), 0.5), [0.6, 0.3999, 0.0001, 0], horizon=1)
     algorithm = load_algorithm("lsvi_leader", regularization=regularization)
     block = Block(job_on(mdp, algorithm, [Representation("x", features, 1), one_hot(mdp)]), range(8))
-    ridge = block.agent.ridge
+    ridge = block.agent.ridge.storage
     for episodes in (10**4 - 2, 10**6):
         block.advance(episodes)
-        visits = ridge.counts.visits[0].array[:, 0].astype(int)
+        visits = ridge.counts.visits[1].array[:, 0].astype(int)
         block.advance(1)
         exact = exact_squared_norms(features[:, 0], visits, regularization)
-        np.testing.assert_allclose(ridge.squared_norms[0, 0].array[:, 0], exact, rtol=1e-7)
+        np.testing.assert_allclose(ridge.squared_norms[0].array[:, 0], exact, rtol=1e-7)
 
 
 def test_ties_are_broken_at_random_and_not_by_rounding():
@@ -133,4 +133,4 @@ def test_residuals_are_the_squared_error_less_the_targets_squares():
         x = np.array([rep.dense(0)[episode.states[0], episode.actions[0]] for episode in past])
         weights = np.linalg.solve(x.T @ x + 0.5 * np.eye(x.shape[1]), x.T @ targets)
         expected = np.sum((x @ weights - targets) ** 2) - np.sum(targets**2)
-        assert block.agent.residuals[j, 0] == pytest.approx(expected)
+        assert block.agent.ridge.storage.residuals[j, 0] == pytest.approx(expected)

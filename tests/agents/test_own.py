@@ -278,7 +278,7 @@ def test_a_new_radius_or_rule_runs_compiled_and_as_written(example):
     mdp = random_mdp(rng, 4, 3, 1)
     reps = [random_features(rng, mdp, name) for name in "ab"]
     job = job_on(mdp, EXAMPLES / example, reps, 0.05, 30)
-    assert Block(job, [0, 1]).is_compiled
+    assert job.algorithm.is_compiled
     episodes = record(job)
     for k, episode in enumerate(episodes):
 

@@ -59,7 +59,7 @@ def test_psrl_has_the_law_of_drawing_a_whole_model(episodes, c_beta, noise_sd):
         transitions = np.eye(5)[transitions.argmax(axis=3)]
     prior = {"prior_mean": 0.1, "prior_sd": 1.5 * noise_sd, "noise_sd": noise_sd}
     job = job_on(MDP(transitions, rewards, start), load_algorithm("psrl", **prior), None, c_beta, episodes)
-    drawn = replanned(job, lambda agent: agent.q.array[:, 0], 4000)
+    drawn = replanned(job, lambda agent: agent.policy.q.array[:, 0], 4000)
     literal = baseline_oracles.psrl_first_q(
         rng, record(job), rewards.shape, c_beta=c_beta, draws=8000, **prior
     )

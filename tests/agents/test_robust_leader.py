@@ -50,7 +50,7 @@ def follow_oracle(seed, sizes, noise, c_beta, episodes, **settings):
         states.append(since.copy())
     block = Block(job, range(8))
     block.advance(episodes)
-    np.testing.assert_allclose(block.agent.core.q.array[:, lane], q[0].ravel(), rtol=1e-7, atol=1e-8)
+    np.testing.assert_allclose(block.agent.policy.q.array[:, lane], q[0].ravel(), rtol=1e-7, atol=1e-8)
     table, aside = algorithm.side_tables(job.problem, block.agent, lane)["candidates"], np.array(states) > 0
     assert table["set_aside_since"].tolist() == since.ravel().tolist()
     assert (

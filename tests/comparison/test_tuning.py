@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from linrl import InputError, make_job, simulate
-from linrl.experiments.comparison import tuning
+from linrl.engine.block import Block
+from linrl.execution.play import Sink
 from linrl.experiments.comparison.tuning import Tuning, default_grid, tune
 
 
@@ -39,8 +40,14 @@ def test_the_default_grid_surrounds_the_environments_value():
 
 def test_a_cache_serves_only_the_same_job_and_seeds(tmp_path, monkeypatch):
     job, calls = make_job(algo="lsvi_ucb", episodes=50), []
+
+    def counted(sink, job, seeds, dry=False):
+        if not dry:
+            calls.append(job)
+        return Block(job, seeds, dry)
+
     first = tune(job, [0.1], 2, cache=tmp_path)
-    monkeypatch.setattr(tuning, "simulate", lambda *args: calls.append(args) or simulate(*args))
+    monkeypatch.setattr(Sink, "new_block", counted)
     assert (tune(job, [0.1], 2, cache=tmp_path).final == first.final).all()
     assert not calls
     tune(job, [0.1], 3, cache=tmp_path)

@@ -134,7 +134,7 @@ def test_whatever_can_alter_a_curve_gets_a_folder_of_its_own(monkeypatch):
 
 @pytest.mark.parametrize("every", [7, 1000, 10**6])
 def test_rows_that_sum_episodes_keep_cumulative_regret(tmp_path, monkeypatch, every):
-    monkeypatch.setattr("linrl.engine.block.LONGEST_CHUNK", 333)
+    monkeypatch.setattr("linrl.execution.scheduling.LONGEST_CHUNK", 333)
     job = make_job(algo="lsvi_ucb", reps="phi4", episodes=2500)
     (folder,) = run_jobs([job], 2, tmp_path, record_every=every)
     totals, stored = simulate(job, 2).cumsum(axis=1), pd.read_csv(folder.seed_path(1))

@@ -31,6 +31,8 @@ def python_driven():
     """LSVI-UCB's compiled steps under the Python driver. It is local so that workers get it by value."""
 
     class Driven(LsviUcb):
+        is_compiled = False
+
         def agent(self, problem, arena, stream):
             return Compiled(super().agent(problem, arena, stream))
 
@@ -40,18 +42,20 @@ def python_driven():
 def test_the_python_driver_gives_the_compiled_curve_here_and_in_processes(monkeypatch):
     expected = simulate(make_job(algo="lsvi_ucb", episodes=600), 6)
     job = make_job(algo=python_driven(), episodes=600)
-    assert not Block(job, [0, 1]).is_compiled
+    assert not job.algorithm.is_compiled
     np.testing.assert_array_equal(simulate(job, 6, n_jobs=1), expected)
 
     monkeypatch.setattr(pool, "PROCESS_START_SECONDS", 0)
     monkeypatch.setattr("linrl.base.settings._all_cores", lambda: 2)
-    monkeypatch.setattr(Block, "advance", lambda *_: pytest.fail("an episode ran in this process"))
+    monkeypatch.setattr(pool, "short_steps", lambda *_: map(pytest.fail, ["an episode ran in this process"]))
     np.testing.assert_array_equal(simulate(job, 6, n_jobs=2), expected)
 
 
 def test_a_worker_with_other_code_is_refused(monkeypatch):
     job = make_job(episodes=10)
-    request = remote._Request("key", remote._pack(job), [0, 1], remote._snapshot(Block(job, [0, 1])), 1.0)
+    request = remote._Request(
+        "key", remote._pack(job), Block, [0, 1], 10, remote._snapshot(Block(job, [0, 1])), 1.0
+    )
     monkeypatch.setattr(remote, "_engine_digest", lambda job: "another")
     with pytest.raises(InputError, match="another version"):
         remote._advance(request)
@@ -92,7 +96,7 @@ def test_a_local_cluster_listens_on_loopback_only_and_does_the_work(monkeypatch)
         sockets = [
             each for process in processes for each in process.net_connections() if each.status == "LISTEN"
         ]
-        regret = np.hstack([chunk["regret"] for chunk in workers.chunks(Block(job, [0, 1]))])
+        regret = np.hstack([chunk["regret"] for chunk in workers.chunks(Block(job, [0, 1]), 300)])
     assert sockets
     assert all(ipaddress.ip_address(each.laddr.ip).is_loopback for each in sockets)
     np.testing.assert_array_equal(regret, expected)

@@ -82,7 +82,7 @@ class _Replay(Sink):
             stored = self.stored.select([seed]).cumulative[0]
             if not np.allclose(curve.cumulative, stored, rtol=1e-9, atol=1e-12):
                 raise InputError(
-                    f"playing seed {seed} again does not give the regret in {self.folder.seed_path(seed)}, so "
-                    "diagnostics would not describe it; delete that file to run the seed afresh"
+                    f"playing seed {seed} again does not give the regret in {self.folder.seed_path(seed)}, "
+                    "so diagnostics would not describe it; delete that file to run the seed afresh"
                 )
             self.folder.add_tables(seed, "diagnostics", tables)
