@@ -21,7 +21,6 @@ from linrl.features.spans import column_space
 from linrl.features.targets import WIDTH
 from linrl.lanes.arena import WIDTH as BLOCK_WIDTH
 from linrl.mdp import MDP
-from linrl.parts.algorithm import Algorithm
 
 START_ALLOWANCE = 0.15
 """Seconds that a command may always spend, beside the second that it takes to start."""
@@ -43,7 +42,7 @@ class Preflight:
     def verdict(self, job: Job, seeds: int) -> str:
         """The line to print for a job that has so many `seeds` left to run."""
         self._allowance += RUN_ALLOWANCE + SHARE * _run_cost(job, seeds)
-        name, mdp = _name(job.algorithm), job.environment.mdp
+        name, mdp = job.algorithm.theory, job.environment.mdp
         if not job.representations:
             return f"Verdict: {uncovered(name)}."
         keys = {rep: (mdp, rep.name, rep.digest, rep.bellman_closed) for rep in job.representations}
@@ -63,7 +62,7 @@ class Preflight:
         return f"Verdict: at the theorem's radius, {verdict}"
 
     def _screened(self, job: Job) -> str:
-        mdp, name = job.environment.mdp, _name(job.algorithm)
+        mdp, name = job.environment.mdp, job.algorithm.theory
         opening = "not reached, as that would slow this run (linrl analyze gives it)"
         if name not in ONE_CANDIDATE + MANY_CANDIDATES:
             opening = uncovered(name)
@@ -105,16 +104,6 @@ def fails_screening(mdp: MDP, representation: Representation) -> bool:
             if not any(misfit.vanishes or misfit.borderline for misfit in found):
                 return True
     return False
-
-
-def _name(algorithm: Algorithm) -> str:
-    """A paper's name only for the algorithm that its theorems are about."""
-    if not type(algorithm).__module__.startswith("linrl.agents."):
-        return f"the user's algorithm {algorithm.name}"
-    for key, covered in (("solver", "exact"), ("rewards", "known")):
-        if (value := getattr(algorithm, key, covered)) != covered:
-            return f"{algorithm.name} with algo.{key}={value}"
-    return algorithm.name
 
 
 def _run_cost(job: Job, seeds: int) -> float:

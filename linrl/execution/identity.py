@@ -27,7 +27,9 @@ def describe(job: Job, record_every: int = 1) -> dict[str, Any]:
     changed = [key for key, value in algorithm if repr(value) != repr(fields[key].default)]
     hashes = {
         "mdp": job.environment.mdp.digest,
-        "features": digest([job.environment.extras_digest, *(each.digest for each in job.representations)]),
+        "features": digest(
+            [job.environment.extras_digest, *(features.digest for features in job.representations)]
+        ),
         # Code that is in no file cannot be recognised later, so its results are never reused.
         "code": digest([algorithm.code_digest() or uuid.uuid4().hex, code_digest(Block)]),
     }

@@ -94,7 +94,9 @@ class Table:
             if isinstance(index, int):
                 return self.parts[index]
             return self.parts[np.ravel_multi_index(np.atleast_1d(index).tolist(), self.shape)]
-        return self.array[index]
+        part = self.array[index]
+        # As in a kernel, an element is a value, and does not change when the table does.
+        return part.copy() if part.ndim == 1 and self.width else part
 
     def __setitem__(self, index: Any, value: Any) -> None:
         self.array[index] = value

@@ -16,7 +16,9 @@ from linrl.results.record import DeepRecord, read_record
 _log = logging.getLogger("linrl")
 
 
-def find_folders(sources: Iterable[RunFolder | os.PathLike[str] | str]) -> list[RunFolder]:
+def find_folders(
+    sources: Iterable[RunFolder | os.PathLike[str] | str], is_labelled: bool = False
+) -> list[RunFolder]:
     """Sources keep their order, and the runs under a root are ordered by their settings."""
     found: list[RunFolder] = []
     named_by_path: set[RunFolder] = set()
@@ -41,7 +43,13 @@ def find_folders(sources: Iterable[RunFolder | os.PathLike[str] | str]) -> list[
         folders = list(group)
         # A shell's wildcard lists a sweep in the order of its hashes, which nobody means.
         if is_named and _is_alphabetical([folder.path.name for folder in folders]):
-            folders.sort(key=_by_settings)
+            given, folders = folders, sorted(folders, key=_by_settings)
+            if is_labelled and folders != given:
+                raise InputError(
+                    "these folders may come from a wildcard or be in the order that you mean, so the labels "
+                    "could miss their runs; give the root above them, or list them in the order of their "
+                    f"settings: {' '.join(str(folder.path) for folder in folders)}"
+                )
         ordered += folders
     return ordered
 

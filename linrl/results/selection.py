@@ -67,7 +67,8 @@ def load_runs(
         >>> result.curves.final.shape
         (2,)
     """
-    folders = find_folders([sources] if isinstance(sources, str | os.PathLike | RunFolder) else sources)
+    listed = [sources] if isinstance(sources, str | os.PathLike | RunFolder) else sources
+    folders = find_folders(listed, is_labelled=labels is not None)
     chosen = range(seeds) if isinstance(seeds, int) else seeds
     choices: dict[tuple[Path, frozenset[int] | None], RunFolder] = {}
     for folder in folders:

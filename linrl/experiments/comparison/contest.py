@@ -70,6 +70,7 @@ def compare_algorithms(
     n_jobs: int = -1,
     out: Path | str = "outputs",
     progress: bool = False,
+    cluster: Any = None,
 ) -> Comparison:
     """Compare algorithms fairly: tune each one's c_beta on some seeds, then run them all on other seeds.
 
@@ -81,7 +82,7 @@ def compare_algorithms(
             "c_beta" is not tuned. Differences are measured from the first.
         env: An environment's name or file, an `Environment` or an `MDP`.
         reps: The representations; by default, the environment's own. If they are given, an algorithm that
-            takes only one enters once for each.
+            takes only one enters once for entrant.
         episodes: The number of episodes in each run.
         grid: The values of c_beta to try. By default, …, 0.1, 0.2, 0.5, 1, … around the environment's own.
         tuning_seeds: A count, meaning seeds from 1,000,000 on, or a list.
@@ -91,6 +92,7 @@ def compare_algorithms(
         n_jobs: The number of cores to use, or -1 for all.
         out: The folder under which runs are stored. Those already there are reused.
         progress: Whether to show a progress bar.
+        cluster: "local", the address of a Dask scheduler, or a Dask client.
 
     Returns:
         The comparison, for `comparison_table`, `paired_differences` and `write_report`. Its `results` can go
@@ -117,20 +119,24 @@ def compare_algorithms(
 
     def tune(entrant: Entrant) -> Tuning:
         _log.info("Tuning %s: %d values on %d seeds.", entrant.name.render(), len(grid), len(trial_seeds))
-        return tuning.tune(entrant.job, grid, trial_seeds, criterion, n_jobs, root / ".tuning", progress)
+        return tuning.tune(
+            entrant.job, grid, trial_seeds, criterion, n_jobs, root / ".tuning", progress, cluster
+        )
 
-    tunings = [tune(each) if each.is_tuned else None for each in entrants]
+    tunings = [tune(entrant) if entrant.is_tuned else None for entrant in entrants]
     jobs = [
-        replace(each.job, c_beta=tuned.c_beta) if tuned else each.job
-        for each, tuned in zip(entrants, tunings, strict=True)
+        replace(entrant.job, c_beta=tuned.c_beta) if tuned else entrant.job
+        for entrant, tuned in zip(entrants, tunings, strict=True)
     ]
     _log.info("Running all on %d other seeds.", len(seeds))
-    folders = run_jobs(jobs, seeds, out, n_jobs, progress)
+    folders = run_jobs(jobs, seeds, out, n_jobs, progress, cluster=cluster)
     standings = []
     for entrant, job, tuned, folder in zip(entrants, jobs, tunings, folders, strict=True):
         scale = (", ", C_BETA, f" = {job.c_beta:g}") if job.algorithm.uses_c_beta else ()
         result = replace(load_runs(folder, seeds)[0], label=Label((*entrant.name.parts, *scale)))
         standings.append(Standing(entrant.name, job, tuned, result))
-    runs = [(folder.record["hash"], each.is_tuned) for folder, each in zip(folders, entrants, strict=True)]
+    runs = [
+        (folder.record["hash"], entrant.is_tuned) for folder, entrant in zip(folders, entrants, strict=True)
+    ]
     identity = digest([runs, sorted(seeds), grid, trial_seeds, criterion])
     return Comparison(standings, root / f"{safe_name(environment.name)}-{identity[:10]}")

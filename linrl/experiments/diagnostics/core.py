@@ -31,8 +31,8 @@ def find_core(block: Block) -> OptimisticAgent:
     algorithm = block.job.algorithm
     if (core := algorithm.optimistic_core(block.agent)) is None:
         raise InputError(
-            "diagnostics describe the optimistic plan of each episode, as lsvi_ucb, lsvi_leader, "
-            f"matrix_rl and relex follow it, and {algorithm.name} does not; leave diagnostics out"
+            "diagnostics need an algorithm that follows one optimistic core in every episode, as lsvi_ucb, "
+            f"lsvi_leader, matrix_rl and relex do, and {algorithm.name} does not; leave diagnostics out"
         )
     return core
 
