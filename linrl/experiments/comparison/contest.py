@@ -82,7 +82,7 @@ def compare_algorithms(
             "c_beta" is not tuned. Differences are measured from the first.
         env: An environment's name or file, an `Environment` or an `MDP`.
         reps: The representations; by default, the environment's own. If they are given, an algorithm that
-            takes only one enters once for entrant.
+            takes only one enters once for each.
         episodes: The number of episodes in each run.
         grid: The values of c_beta to try. By default, …, 0.1, 0.2, 0.5, 1, … around the environment's own.
         tuning_seeds: A count, meaning seeds from 1,000,000 on, or a list.
