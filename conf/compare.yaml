@@ -13,3 +13,4 @@ criterion: mean   # tune for the mean final regret, or for the worst seed's
 seeds: 100        # those reported: a count n, meaning 0 to n - 1, or a list
 n_jobs: -1        # cores to use; -1 is all
 out: outputs
+cluster: null     # local, or the address of a Dask scheduler

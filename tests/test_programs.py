@@ -3,7 +3,8 @@ import sys
 import pytest
 
 from linrl import InputError
-from linrl.lanes import Arena, Compiled
+from linrl.lanes import Arena
+from linrl.lanes.kernels import Compiled
 from linrl.usercode.programs import load_definition
 from linrl.usercode.sources import code_digest
 from tests.own_files import python, write

@@ -28,16 +28,10 @@ class _CommandSettings(Settings):
         return settings
 
 
-class RunSettings(_CommandSettings):
-    """conf/config.yaml. `analyze`, `check` and `export` share it, so that one experiment serves all four."""
-
+class _RegretSettings(_CommandSettings):
     env: Any
-    algo: dict[str, Any]
     reps: Any
-    c_beta: NonNegative | None
     episodes: _Episodes
-    record_every: Count
-    diagnostics: StrictBool
     cluster: Any
 
     @model_validator(mode="after")
@@ -47,13 +41,19 @@ class RunSettings(_CommandSettings):
         return self
 
 
-class CompareSettings(_CommandSettings):
+class RunSettings(_RegretSettings):
+    """conf/config.yaml. `analyze`, `check` and `export` share it, so that one experiment serves all four."""
+
+    algo: dict[str, Any]
+    c_beta: NonNegative | None
+    record_every: Count
+    diagnostics: StrictBool
+
+
+class CompareSettings(_RegretSettings):
     """conf/compare.yaml. `compare_algorithms` checks the values for the tuning."""
 
-    env: Any
     algos: Any
-    reps: Any
-    episodes: _Episodes
     grid: Any
     tuning_seeds: Any
     criterion: Any

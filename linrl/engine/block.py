@@ -11,8 +11,10 @@ from linrl.base.arrays import Floats
 from linrl.base.errors import InputError, own_code_error
 from linrl.engine.job import Job
 from linrl.engine.world import new_world
-from linrl.lanes import Arena, Compiled, Table, compile_for, seeded_stream
+from linrl.lanes import Arena, Table
 from linrl.lanes.bounds import KernelFault
+from linrl.lanes.kernels import Compiled, compile_for
+from linrl.lanes.stream import seeded_stream
 from linrl.lanes.table import checked
 from linrl.parts import Agent, GreedyPolicy, StochasticPolicy
 

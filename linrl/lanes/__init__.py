@@ -5,8 +5,8 @@ a seed's data becomes `where`. Lanes never mix, so a seed's arithmetic is the sa
 """
 
 from linrl.lanes.arena import Arena
-from linrl.lanes.kernels import Compiled, compile_for, kernel
-from linrl.lanes.stream import Stream, seeded_stream
+from linrl.lanes.kernels import kernel
+from linrl.lanes.stream import Stream
 from linrl.lanes.table import Table, nested, shared
 from linrl.lanes.values import (
     Lanes,
@@ -27,12 +27,10 @@ from linrl.lanes.values import (
 
 __all__ = [
     "Arena",
-    "Compiled",
     "Lanes",
     "Stream",
     "Table",
     "any_lane",
-    "compile_for",
     "cos",
     "exp",
     "fma",
@@ -44,7 +42,6 @@ __all__ = [
     "maximum",
     "minimum",
     "nested",
-    "seeded_stream",
     "shared",
     "sqrt",
     "truncate",

@@ -11,7 +11,7 @@ Indices are never negative. They are always checked in a user's kernels, and in 
 """
 
 import operator
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, cached_property
 from typing import Any, NamedTuple
 
@@ -131,6 +131,15 @@ def checked(value: Any) -> Any:
         parts = [checked(part) for part in value.parts]
         return Table(value.array, value.width, parts, value.access._replace(checked=True))
     return with_members(value, map(checked, value)) if isinstance(value, tuple) else value
+
+
+def tables_in(value: Any) -> Iterator[Table]:
+    """The tables of numbers in a table or a tuple, at any depth."""
+    if isinstance(value, Table) and not value.parts:
+        yield value
+    elif isinstance(value, Table | tuple):
+        for member in value.parts if isinstance(value, Table) else value:
+            yield from tables_in(member)
 
 
 def with_members(original: tuple[Any, ...], members: Iterable[Any]) -> Any:

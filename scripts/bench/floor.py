@@ -4,8 +4,9 @@ from functools import cache
 from typing import Any
 
 from linrl.engine.job import Job
-from linrl.lanes import Arena, Table, compile_for, fma, sqrt
+from linrl.lanes import Arena, Table, fma, sqrt
 from linrl.lanes.arena import WIDEST
+from linrl.lanes.kernels import compile_for
 from scripts.bench.common import cpu_seconds
 
 

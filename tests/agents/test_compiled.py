@@ -9,7 +9,9 @@ import linrl
 from linrl import InputError, check_algorithm, load_algorithm, make_job, one_hot, parts, simulate
 from linrl.base import registry
 from linrl.engine.block import Block
-from linrl.lanes import Arena, Compiled, seeded_stream
+from linrl.lanes import Arena
+from linrl.lanes.kernels import Compiled
+from linrl.lanes.stream import seeded_stream
 from tests.own_files import EXAMPLES, ROOT, write
 from tests.problems import job_on, random_features, random_mdp, record
 

@@ -8,7 +8,9 @@ from scipy import stats
 
 from linrl import MDP, load_algorithm, one_hot
 from linrl.engine.block import Block
-from linrl.lanes import Arena, compile_for, seeded_stream
+from linrl.lanes import Arena
+from linrl.lanes.kernels import compile_for
+from linrl.lanes.stream import seeded_stream
 from linrl.parts.sampling import TAIL_START, _edges, new_sampler
 from tests import baseline_oracles, oracle
 from tests.problems import job_on, random_arrays, random_features, random_mdp, record

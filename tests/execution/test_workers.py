@@ -18,7 +18,7 @@ from linrl.agents.lsvi_ucb import LsviUcb
 from linrl.engine.block import Block
 from linrl.execution import pool, remote
 from linrl.execution.cluster import dask_workers
-from linrl.lanes import Compiled
+from linrl.lanes.kernels import Compiled
 
 LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_kwargs": {"dashboard": False}}
 

@@ -3,7 +3,8 @@
 import numba
 import pytest
 
-from linrl.lanes import compile_for, kernels
+from linrl.lanes import kernels
+from linrl.lanes.kernels import compile_for
 
 
 def triple(number):

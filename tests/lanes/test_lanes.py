@@ -9,9 +9,7 @@ import pytest
 import linrl
 from linrl.lanes import (
     Arena,
-    Compiled,
     any_lane,
-    compile_for,
     cos,
     exp,
     fma,
@@ -20,12 +18,13 @@ from linrl.lanes import (
     lowest,
     maximum,
     minimum,
-    seeded_stream,
     shared,
     sqrt,
     truncate,
     where,
 )
+from linrl.lanes.kernels import Compiled, compile_for
+from linrl.lanes.stream import seeded_stream
 
 
 def formulas(x, n, out):
@@ -88,7 +87,8 @@ def test_an_edit_to_a_callee_is_compiled_anew_and_starts_new_results(tmp_path):
     (tmp_path / "linrl" / "probe.py").write_text(probe)
     script = """
 import logging, numpy as np, linrl
-from linrl.lanes import Arena, compile_for
+from linrl.lanes import Arena
+from linrl.lanes.kernels import compile_for
 from linrl.probe import entry
 from linrl.execution.identity import describe
 logging.basicConfig(level=logging.INFO)

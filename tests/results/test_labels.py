@@ -5,7 +5,16 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from linrl import compare_algorithms, load_runs, make_job, plot_panels, plot_sweep, run_jobs, summary_table
+from linrl import (
+    InputError,
+    compare_algorithms,
+    load_runs,
+    make_job,
+    plot_panels,
+    plot_sweep,
+    run_jobs,
+    summary_table,
+)
 from linrl.base.text import escape
 from linrl.experiments.comparison.report import report_latex, report_text
 
@@ -32,7 +41,10 @@ def legend(drawing):
 def test_runs_are_ordered_by_their_settings_and_each_is_described(tmp_path, values, group):
     folders = store(tmp_path, values, lambda config, value: config[group].update(mine=value))
     names = [f"name {number}" for number in range(len(values))]
-    for sources in (tmp_path, sorted(folders)):
+    assert [result.folder.path for result in load_runs(sorted(folders))] == folders
+    with pytest.raises(InputError, match="labels could miss their runs"):
+        load_runs(sorted(folders), labels=names)
+    for sources in (tmp_path, folders):
         table = summary_table(load_runs(sources, labels=names))
         assert (table.folder.tolist(), table.label.tolist()) == (list(map(str, folders)), names)
         assert "10" in table.run.iloc[-1] and "[settings" not in table.run.iloc[-1]

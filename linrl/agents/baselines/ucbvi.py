@@ -10,19 +10,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from linrl.lanes import (
-    Arena,
-    Lanes,
-    Stream,
-    Table,
-    fma,
-    kernel,
-    maximum,
-    minimum,
-    shared,
-    sqrt,
-    where,
-)
+from linrl.lanes import Arena, Lanes, Stream, Table, fma, kernel, maximum, minimum, shared, sqrt, where
 from linrl.parts import (
     Agent,
     Algorithm,

@@ -14,12 +14,7 @@ from linrl.agents.eleanor.exact import new_exact
 from linrl.agents.eleanor.program import Program, new_program
 from linrl.base.errors import InputError
 from linrl.features import Representation
-from linrl.lanes import (
-    Arena,
-    Stream,
-    Table,
-    kernel,
-)
+from linrl.lanes import Arena, Stream, Table, kernel
 from linrl.parts import (
     Agent,
     Algorithm,

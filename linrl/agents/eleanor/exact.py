@@ -22,17 +22,7 @@ from linrl.agents.eleanor.ball_program import (
     new_ball_program,
 )
 from linrl.agents.eleanor.program import Program
-from linrl.lanes import (
-    Arena,
-    Lanes,
-    Table,
-    any_lane,
-    fma,
-    kernel,
-    maximum,
-    nested,
-    where,
-)
+from linrl.lanes import Arena, Lanes, Table, any_lane, fma, kernel, maximum, nested, where
 from linrl.parts import (
     TIE_TOLERANCE,
     Problem,

@@ -8,8 +8,9 @@ from numpy.typing import ArrayLike
 
 from linrl.base.arrays import Floats, Integers
 from linrl.features import Representation
-from linrl.lanes import Arena, Compiled, Table, kernel
+from linrl.lanes import Arena, Table, kernel
 from linrl.lanes.bounds import KernelFault
+from linrl.lanes.kernels import Compiled
 from linrl.parts import (
     TIE_TOLERANCE,
     Problem,

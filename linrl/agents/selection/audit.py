@@ -12,12 +12,7 @@ import numpy as np
 from linrl.agents.selection.screening import UNIT_VARIANCE, Screening
 from linrl.base.arrays import Floats
 from linrl.features import OneHot, StageFeatures
-from linrl.lanes import (
-    Arena,
-    Table,
-    kernel,
-    shared,
-)
+from linrl.lanes import Arena, Table, kernel, shared
 from linrl.parts import (
     Problem,
     Trajectory,

@@ -17,16 +17,7 @@ from pydantic import Field
 from linrl.agents.lsvi_ucb import OptimisticAgent, OptimisticAlgorithm
 from linrl.agents.selection.audit import Audit, candidate_table, describe_candidates, new_audit
 from linrl.agents.selection.screening import REVIEW_PERIOD, Screening, new_screening
-from linrl.lanes import (
-    Arena,
-    Lanes,
-    Stream,
-    Table,
-    kernel,
-    maximum,
-    minimum,
-    where,
-)
+from linrl.lanes import Arena, Lanes, Stream, Table, kernel, maximum, minimum, where
 from linrl.parts import (
     Agent,
     GreedyPolicy,

@@ -10,7 +10,8 @@ import numpy as np
 from linrl.base.arrays import Flags
 from linrl.engine.block import Block
 from linrl.experiments.diagnostics.core import find_core
-from linrl.lanes import Lanes, Table, compile_for, kernel, where
+from linrl.lanes import Lanes, Table, kernel, where
+from linrl.lanes.kernels import compile_for
 from linrl.lanes.table import with_members
 from linrl.parts.policies import TIE_TOLERANCE
 

@@ -16,6 +16,7 @@ from linrl.execution.jobs import make_job
 from linrl.experiments.studies.base import Claim, SweepStudy
 from linrl.experiments.studies.claims import is_constant, keeps_growing
 from linrl.figures.regret import plot_regret
+from linrl.lanes.table import tables_in
 from linrl.results.curves import confidence_interval
 
 SIMPLEX = {"name": "simplex", "family": "simplex", "dim": 3}
@@ -76,16 +77,16 @@ def shortfalls(job: Job) -> Floats:
     gaps = np.empty((job.episodes, 8))
     for episode in range(job.episodes):
         for target, source in zip(_history(exact), _history(approximate), strict=True):
-            target.array[...] = source.array
+            if not target.access.read_only:
+                target.array[...] = source.array
         gaps[episode] = _next_objective(exact) - _next_objective(approximate)
     return gaps
 
 
 def _history(block: Block) -> list[Any]:
-    """The tables that decide the next episode's program, if the features are not one-hot."""
+    """The tables that decide the next episode's program."""
     agent: Any = block.agent
-    ridge = agent.program.ridge
-    return [block.world.stream.state, ridge.seen, *ridge.factors.parts, *ridge.target_sums.parts]
+    return [block.world.stream.state, *tables_in(agent.program.ridge)]
 
 
 def _next_objective(block: Block) -> Floats:

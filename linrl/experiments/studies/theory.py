@@ -4,7 +4,6 @@ The reward noise is N(0,1), as Thm 5 of Papini et al. needs. Cases are chosen be
 """
 
 from collections.abc import Iterator
-from functools import partial
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
@@ -15,25 +14,20 @@ from scipy.stats import spearmanr
 from linrl.analysis.analysis import run_analysis
 from linrl.analysis.ensemble import least
 from linrl.base.errors import InputError
-from linrl.base.settings import Count, NonNegative, core_count
+from linrl.base.settings import Count, NonNegative
 from linrl.base.text import write_csv
-from linrl.engine.block import Block
 from linrl.engine.job import Job
 from linrl.envs.base import Environment
 from linrl.envs.loading import load_environment, load_representation
+from linrl.execution.in_memory import CurveSink
 from linrl.execution.jobs import make_job
-from linrl.execution.pool import Pool
-from linrl.execution.scheduling import block_size
-from linrl.execution.scheduling import split as split_seeds
-from linrl.experiments.diagnostics.core import find_core
+from linrl.execution.play import play_or_raise
 from linrl.experiments.studies.base import Claim, Study
 from linrl.experiments.studies.claims import FLAT_SHARE, GROWING_SHARE, late_regret
 from linrl.features.transforms import derank, misspecify, split
 from linrl.figures.theory import plot_late_regret, plot_settling
 from linrl.mdp import solve
-from linrl.mdp.occupancy import optimal_play
-from linrl.results.curves import Curve, Curves, before_last_third, episode_grid
-from linrl.results.rows import Rows
+from linrl.results.curves import Curves, before_last_third
 
 AGREEING_SHARE = 0.9
 MAX_DRAWS = 5000
@@ -104,28 +98,24 @@ class Theory(Study):
 
     def _measure(self, jobs: list[Job]) -> list[Measured]:
         """In memory, as the seed files of so many long runs would take gigabytes."""
-        pool = Pool(core_count(self.n_jobs), sum(job.episodes for job in jobs) * self.seeds, progress=True)
-        ends: dict[tuple[Job, int], tuple[Curve, bool]] = {}
+        sinks = [_PessimismSink(job, self.seeds, self.n_jobs) for job in jobs]
+        play_or_raise(sinks, progress=True)
+        return [sink.measured() for sink in sinks]
 
-        def play(job: Job, seeds: list[int]) -> None:
-            if pool.stopping.is_set():
-                return
-            block, curves = Block(job, seeds), [Curve(Rows(job.episodes)) for _ in seeds]
-            for columns in pool.chunks(block):
-                for curve, regret in zip(curves, columns["regret"], strict=True):
-                    curve.extend(regret)
-            mdp = job.environment.mdp
-            below = find_core(block).values.array[:-1] < solve(mdp).values[..., None]
-            flags = np.asarray(below[optimal_play(mdp).reachable[..., 0]].any(axis=0))
-            ends.update({(job, seed): (curves[lane], flags[lane]) for lane, seed in enumerate(seeds)})
 
-        blocks = [
-            (job, seeds)
-            for job in jobs
-            for seeds in split_seeds(range(self.seeds), block_size(job, self.seeds)[0])
-        ]
-        pool.run(partial(play, *block) for block in blocks)
-        return [_gather([ends[job, seed] for seed in range(self.seeds)]) for job in jobs]
+class _PessimismSink(CurveSink):
+    def start(self, width: int) -> list[list[int]]:
+        self._is_below: dict[int, bool] = {}
+        return super().start(width)
+
+    def look_at(self, block: Any) -> None:
+        mdp = self.job.environment.mdp
+        below = block.agent.policy.values.array[:-1] < solve(mdp).values[..., None]
+        self._is_below.update(zip(block.seeds, below[mdp.reachable].any(axis=0), strict=False))
+
+    def measured(self) -> Measured:
+        curves = self.curves()
+        return Measured(curves, int(np.sum(~curves.flat & [self._is_below[seed] for seed in self.seeds])))
 
 
 def explain(verdict: str, first: Measured, longer: Measured) -> str:
@@ -172,13 +162,6 @@ def _describe(case: str, environment: Environment, reps: list[Any]) -> dict[str,
         "lambda_plus": least(analysis.ensemble.least_lambda_plus),
         "critical_episode": verdict.critical_episode,
     }
-
-
-def _gather(ends: list[tuple[Curve, bool]]) -> Measured:
-    cumulative = np.array([curve.cumulative for curve, _ in ends])
-    last_regret = np.array([curve.last_regret for curve, _ in ends])
-    curves = Curves(episode_grid(ends[0][0].rows.episodes), np.arange(len(ends)), cumulative, last_regret)
-    return Measured(curves, int(np.sum(~curves.flat & np.array([below for _, below in ends]))))
 
 
 def _summary(measured: Measured) -> dict[str, Any]:
