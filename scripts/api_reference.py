@@ -60,7 +60,7 @@ def members(kind: type) -> Iterator[str]:
 
 def entry(name: str, value: Any) -> str:
     docstring = inspect.getdoc(value) or ""
-    is_called = inspect.isfunction(value) or "\nArgs:" in docstring
+    is_called = inspect.isfunction(value) or ("\nArgs:" in docstring and not issubclass(value, Exception))
     pieces = [f"### {name}", f"`{call(name, value)}`" if is_called else "", markdown(docstring)]
     if inspect.isclass(value):
         pieces.append("\n".join(members(value)))
