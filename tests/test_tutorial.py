@@ -39,6 +39,6 @@ def test_the_tutorial_runs_as_written_and_finds_what_it_says(cli):
 
 
 def test_the_pages_show_the_examples_that_the_tests_run():
-    for page, example in (("tutorial.md", "boltzmann.py"), ("own-algorithm.md", "log_radius.py")):
+    for page, example in (("tutorial.md", "boltzmann.py"), ("compiled.md", "log_radius.py")):
         shown = [text for language, _, text in blocks(page) if language == "python"][-1]
         assert (EXAMPLES / example).read_text("utf-8").endswith(shown)
