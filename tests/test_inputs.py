@@ -143,7 +143,7 @@ def test_a_file_that_only_a_worker_opens_counts(monkeypatch):
     late_learner(f"np.loadtxt({str(Path('data/a.txt').resolve())!r})")
     monkeypatch.setattr(pool, "PROCESS_START_SECONDS", 0)
     monkeypatch.setattr("linrl.base.settings._all_cores", lambda: 2)
-    monkeypatch.setattr(Block, "advance", lambda *_: pytest.fail("an episode ran in this process"))
+    monkeypatch.setattr(pool, "short_steps", lambda *_: map(pytest.fail, ["an episode ran in this process"]))
     for action in (0, 1):
         set_action(action)
         assert stored(job(), 4, n_jobs=2)[1] == expected[action]
@@ -175,7 +175,6 @@ def test_a_checkpoint_is_not_resumed_on_other_data(monkeypatch):
         """
     write("reading.py", text)
     set_action(0)
-    monkeypatch.setattr("linrl.engine.block.LONGEST_CHUNK", 10)
     monkeypatch.setattr(pool.Pool, "chunks", lambda _, block: [block.advance(1)])
     (stopped,) = run_jobs([job("reading.py")], 2, n_jobs=1)
     assert list(stopped.path.rglob("checkpoint.npz"))
@@ -210,7 +209,7 @@ def test_the_tuning_cache_follows_the_data(monkeypatch):
         set_action(action)
         final = tune(job(), [1], [0, 1], n_jobs=1, cache="cache").final
         np.testing.assert_allclose(final[0], np.sum(truth(action), axis=1))
-    monkeypatch.setattr(Block, "advance", lambda *_: pytest.fail("it was tuned again"))
+    monkeypatch.setattr(pool, "short_steps", lambda *_: pytest.fail("it was tuned again"))
     np.testing.assert_array_equal(tune(job(), [1], [0, 1], n_jobs=1, cache="cache").final, final)
 
 

@@ -1,7 +1,8 @@
 """The look of every figure: sized for a paper, and readable without colour."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -51,9 +52,11 @@ _SETTINGS: Any = {
 }
 
 
-def paper_style() -> Any:
+@contextmanager
+def paper_style() -> Iterator[None]:
     """A context, or a decorator, for all code that draws."""
-    return mpl.rc_context(_SETTINGS)
+    with mpl.rc_context(_SETTINGS):
+        yield
 
 
 def new_figure(width: float = COLUMN_WIDTH, height: float = 2.2) -> Figure:

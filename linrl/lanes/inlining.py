@@ -28,3 +28,17 @@ class InliningCompiler(Compiler):
     def __init__(self, typing_context: Any, target_context: Any, library: Any, *others: Any) -> None:
         library = _InlinedLibrary(target_context.codegen(), "kernel")
         super().__init__(typing_context, target_context, library, *others)
+
+
+class _UnoptimisedLibrary(JITCodeLibrary):
+    def _optimize_final_module(self) -> None:
+        pass
+
+
+class QuickCompiler(Compiler):
+    """For code that checks every index. Its many exits would take LLVM minutes to inline and optimise."""
+
+    def __init__(self, typing_context: Any, target_context: Any, library: Any, *others: Any) -> None:
+        library = _UnoptimisedLibrary(target_context.codegen(), "checked")
+        library.enable_object_caching()
+        super().__init__(typing_context, target_context, library, *others)

@@ -13,12 +13,14 @@ from typing import Any, TypeVar
 import numba
 from numba import types
 from numba.core import event
+from numba.core.compiler import Compiler
 from numba.core.registry import cpu_target
 from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr
 from numba.extending import lower_builtin, register_jitable
 
 from linrl.lanes.complaints import explained
-from linrl.lanes.inlining import InliningCompiler
+from linrl.lanes.inlining import InliningCompiler, QuickCompiler
+from linrl.lanes.reference import ReferenceType
 from linrl.usercode.sources import code_digest
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -42,7 +44,9 @@ def kernel(function: Function) -> Function:
             argument, by position.
     """
     _kernels.add(function)
-    return register_jitable(**_INLINED)(function)
+    # These packages allocate no arrays, and without reference counts they compile sooner.
+    allocates = not function.__module__.startswith(("linrl.lanes", "linrl.parts", "linrl.engine"))
+    return register_jitable(**_INLINED, _nrt=allocates)(function)
 
 
 @infer_getattr
@@ -115,7 +119,10 @@ def _compile(function: Any, signature: tuple[Any, ...]) -> Callable[..., Any]:
     # numba does not lock an index, so machines that shared one could load each other's machine code.
     key += f"{numba.__version__}{cpu_target.target_context.codegen().magic_tuple()}"
     copy.__qualname__ = f"{function.__name__}_{hashlib.sha256(key.encode()).hexdigest()[:20]}"
-    dispatcher = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(copy)
+    pipeline = QuickCompiler if ", checked)" in str(signature) else Compiler
+    dispatcher = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, pipeline_class=pipeline)(
+        copy
+    )
     # Code without a file, or with bounds checks, must not be found by a later run.
     if code is not None and not numba.config.BOUNDSCHECK:
         try:
@@ -157,5 +164,7 @@ def _classes(numba_types: Any) -> Iterator[type]:
     for numba_type in numba_types:
         if isinstance(numba_type, types.BaseNamedTuple):
             yield numba_type.instance_class
+        if isinstance(numba_type, ReferenceType):
+            yield from _classes([numba_type.target])
         if isinstance(numba_type, types.BaseTuple):
             yield from _classes(numba_type)

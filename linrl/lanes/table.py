@@ -24,6 +24,7 @@ from numba.extending import NativeValue, lower_getattr, make_attribute_wrapper, 
 from numpy.typing import ArrayLike, NDArray
 
 from linrl.lanes.bounds import check_index, current_lowering, is_users
+from linrl.lanes.reference import Reference, address_of, load_constant
 from linrl.lanes.values import LanesType, define, get_lane, join_lanes
 
 _WORD = 8
@@ -130,6 +131,8 @@ def checked(value: Any) -> Any:
     if isinstance(value, Table):
         parts = [checked(part) for part in value.parts]
         return Table(value.array, value.width, parts, value.access._replace(checked=True))
+    if isinstance(value, Reference):
+        return Reference(checked(value.target))
     return with_members(value, map(checked, value)) if isinstance(value, tuple) else value
 
 
@@ -137,6 +140,8 @@ def tables_in(value: Any) -> Iterator[Table]:
     """The tables of numbers in a table or a tuple, at any depth."""
     if isinstance(value, Table) and not value.parts:
         yield value
+    elif isinstance(value, Reference):
+        yield from tables_in(value.target)
     elif isinstance(value, Table | tuple):
         for member in value.parts if isinstance(value, Table) else value:
             yield from tables_in(member)
@@ -161,10 +166,7 @@ class _TableModel(models.StructModel):
 
 @unbox(TableType)
 def _unbox(table: TableType, python_object: Any, c: Any) -> Any:
-    address = c.pyapi.object_getattr_string(python_object, "address")
-    header = c.pyapi.long_as_voidptr(address)
-    c.pyapi.decref(address)
-    return NativeValue(_load(c.builder, header, c.context.get_value_type(table)))
+    return NativeValue(_load(c.builder, address_of(python_object, c), c.context.get_value_type(table)))
 
 
 make_attribute_wrapper(TableType, "shape", "shape")
@@ -260,6 +262,8 @@ def _get(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             for axes in (builder.extract_value(args[0], 1), builder.extract_value(args[0], 2))
         )
         return view._getvalue()
+    if isinstance(result, TableType):
+        return load_constant(builder, pointers[0], context.get_value_type(result))
     piece = context.get_value_type(result if len(pointers) == 1 else table.element)
     return join_lanes(builder, [_load(builder, pointer, piece) for pointer in pointers])
 

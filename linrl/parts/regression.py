@@ -14,10 +14,11 @@ from linrl.base.arrays import Floats
 from linrl.base.errors import InputError
 from linrl.base.settings import Number
 from linrl.lanes import Arena, Lanes, Table, fma, in_lane, kernel, maximum, nested, sqrt, where
+from linrl.lanes.reference import Reference
 from linrl.parts import cholesky
 from linrl.parts.algorithm import Problem, Trajectory
 from linrl.parts.products import multiply_rows, multiply_tiles
-from linrl.parts.regression_storage import PAIRS_AT_ONCE, Storage, new_storage
+from linrl.parts.regression_storage import PAIRS_AT_ONCE, new_storage
 from linrl.parts.sampling import Sampler
 
 Regularization = Annotated[Number, Field(ge=1e-12, le=1e12)]
@@ -31,7 +32,7 @@ class Regression(NamedTuple):
     A pair is s·A + a, and may differ between seeds. A vector is a table [d] from `new_vectors`.
     """
 
-    storage: Storage
+    storage: Any
     candidate: int
 
     @kernel
@@ -388,7 +389,7 @@ def new_regression(
         raise InputError('a regression needs a representation, and this algorithm has takes = "none"')
     if not 1e-12 <= regularization <= 1e12:
         raise InputError(f"regularization is {regularization}; expected from 1e-12 to 1e12")
-    return Regression(new_storage(problem, arena, regularization, running_norms), 0)
+    return Regression(Reference(new_storage(problem, arena, regularization, running_norms)), 0)
 
 
 def new_vectors(problem: Problem, arena: Arena, j: int = 0) -> Table:

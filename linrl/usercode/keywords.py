@@ -33,7 +33,7 @@ def keyword_settings(function: Callable[..., Any], skip: int, base: type[Base], 
         name, default = parameter.name, parameter.default
         if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
             continue
-        if hasattr(base, name) or name in _RESERVED or name.startswith("_"):
+        if hasattr(base, name) or name in base.__class_vars__ or name in _RESERVED or name.startswith("_"):
             raise InputError(f"{owner} has a setting called {name}, a name that linrl uses; rename it")
         kind: Any = Annotated[_type_of(parameter, function), PlainSerializer(_plain, when_used="json")]
         fields[name] = (kind, ... if default is parameter.empty else default)

@@ -73,7 +73,7 @@ def fill(sampler, shape, out):
         if shape > 0:
             out[n] = sampler.gamma(shape, True)
         else:
-            out[n] = sampler.tail(True) if shape < 0 else sampler.normal(True)
+            out[n] = sampler._tail(True) if shape < 0 else sampler.normal(True)
 
 
 def draws(shape, count):

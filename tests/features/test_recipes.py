@@ -60,7 +60,7 @@ def test_the_three_triples_of_figure_1_agree_seed_by_seed():
         ("reps={concatenate:phi1}", ["a list of representations"]),
         ("reps={concatenate:[]}", ["concatenate takes"]),
         ("reps={split:[phi1,phi2]}", ["one representation"]),
-        ("env.representations.phi1={normalise:phi3}", ["derived from itself", "phi2"]),
+        ("env.representations={x:{normalise:y},y:{normalise:x}}", ["derived from itself", "x → y"]),
     ],
 )
 def test_a_bad_recipe_is_refused_in_one_line(cli, override, words):

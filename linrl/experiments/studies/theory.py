@@ -190,5 +190,5 @@ def _claims(table: pd.DataFrame) -> list[Claim]:
     evidence = f"rank correlation {correlation:.2f} over {len(alone)} MDPs, p = {chance:.1g}"
     return [
         *claims,
-        Claim("LSVI-UCB settles sooner where Δ_min²·λ₊ is larger", bool(chance < 0.05), evidence),
+        Claim("LSVI-UCB becomes flat sooner where Δ_min²·λ₊ is larger", bool(chance < 0.05), evidence),
     ]
