@@ -22,6 +22,8 @@ class Job:
     representations: tuple[Representation, ...]
     c_beta: float
     episodes: int
+    chosen: tuple[str, ...] = ()
+    """The keys whose values linrl chose for this problem, such as c_beta."""
 
     @cached_property
     def reward_scale(self) -> RewardScale:

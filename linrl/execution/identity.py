@@ -44,6 +44,8 @@ def describe(job: Job, record_every: int = 1) -> dict[str, Any]:
             "changed": changed,
         },
         "reward_range": [job.reward_scale.shift, job.reward_scale.shift + job.reward_scale.unit],
+        "uniform_regret": job.environment.mdp.uniform_regret,
+        "provenance": {"chosen": list(job.chosen)},
         "versions": _versions(),
         "config": config,
     }

@@ -49,6 +49,7 @@ def make_job(
             f"{algorithm.name} takes one representation and reps lists {len(names)}; "
             f"give one of {', '.join(names)}, or use algo=lsvi_leader"
         )
+    chosen = ("c_beta",) if c_beta is None else ()
     if c_beta is None:
         c_beta = algorithm.default_c_beta
     if c_beta is None and environment.c_beta is None:
@@ -57,6 +58,6 @@ def make_job(
         {"c_beta": environment.c_beta if c_beta is None else c_beta, "episodes": episodes}
     )
     used = () if algorithm.takes == "none" else representations
-    job = Job(environment, algorithm, used, numbers.c_beta + 0.0, numbers.episodes)
+    job = Job(environment, algorithm, used, numbers.c_beta + 0.0, numbers.episodes, chosen)
     _ = job.reward_scale  # So that a refusal comes now.
     return job

@@ -136,6 +136,14 @@ class MDP:
         return backward_induction(self)
 
     @cached_property
+    def uniform_regret(self) -> float:
+        """The expected regret of one episode of the uniform policy."""
+        to_go = self.solution.gaps[-1].mean(axis=1)
+        for h in reversed(range(self.horizon - 1)):
+            to_go = (self.solution.gaps[h] + self.transitions[h].expect(to_go)).mean(axis=1)
+        return float(self.start @ to_go)
+
+    @cached_property
     def rounding(self) -> ProbabilityRounding:
         return probability_rounding(self)
 
