@@ -1,12 +1,15 @@
 """Labels, numbers and tables for people to read, as plain text, matplotlib text, LaTeX or CSV."""
 
 import math
+import re
+import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from linrl.base.files import write_text
+from linrl.base.errors import InputError
+from linrl.base.files import replacing
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -42,13 +45,49 @@ class Label:
     """Text with formulas in it. Its strings, which may be the user's, are escaped."""
 
     parts: tuple[str | Maths, ...]
+    is_bold: bool = False
+    """Bold in LaTeX, and followed by a star elsewhere."""
 
     def render(self, markup: Markup = "text") -> str:
-        return "".join(_render(part, markup) for part in self.parts)
+        text = "".join(_render(part, markup) for part in self.parts)
+        if self.is_bold:
+            return rf"\textbf{{\boldmath {text}}}" if markup == "latex" else f"{text} *"
+        return text
+
+
+def bold(cell: str | Label) -> Label:
+    return Label(cell.parts if isinstance(cell, Label) else (cell,), is_bold=True)
+
+
+def with_maths(text: str) -> Label:
+    """A label in which what stands between two dollar signs is a formula."""
+    from matplotlib.mathtext import MathTextParser
+
+    pieces = re.split(r"(?<!\\)\$", text)
+    try:
+        MathTextParser("path").parse(text)
+    except ValueError as error:
+        raise InputError(f"cannot read the maths in '{text}': {str(error).splitlines()[-1]}") from None
+    if len(pieces) % 2 == 0:
+        raise InputError(rf"the label '{text}' has a $ without its partner; write \$ for a dollar sign")
+    return Label(
+        tuple(
+            Maths(f"${piece}$", piece) if place % 2 else piece.replace(r"\$", "$")
+            for place, piece in enumerate(pieces)
+        )
+    )
 
 
 TextTable = Sequence[Mapping[str, str | Label]]
 """A table for people to read: each row maps a heading to a formatted cell."""
+
+
+class NotedTable(list[Mapping[str, str | Label]]):
+    """A `TextTable` with notes, which are printed under it."""
+
+    def __init__(self, rows: TextTable, notes: Iterable[Label]) -> None:
+        super().__init__(rows)
+        self.notes = list(notes)
 
 
 def escape(text: str, markup: Markup) -> str:
@@ -56,7 +95,10 @@ def escape(text: str, markup: Markup) -> str:
     if markup == "text":
         return text
     if markup == "mathtext":
-        return text.replace("$", r"\$")
+        from matplotlib import rcParams
+
+        if not rcParams["text.usetex"]:
+            return text.replace("$", r"\$")
     from pylatexenc.latexencode import unicode_to_latex
 
     escaped = text.translate(_LATEX_ESCAPES)
@@ -70,11 +112,15 @@ def plural(count: int, noun: str) -> str:
     return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
-def plus_minus(mean: float, half_width: float) -> Label:
-    """Rounded to two figures of the half-width, or to five of the mean if there is none."""
+def plus_minus(mean: float, half_width: float, figures: int = 2) -> Label:
+    """Rounded to `figures` of the half-width, or to three more of the mean if there is none."""
     if not half_width > 1e-9 * abs(mean):
-        return Label((f"{mean:.5g}" if abs(mean) < 1e5 else f"{mean:.0f}",))
-    digits = max(0, 1 - math.floor(math.log10(half_width)))
+        return Label((f"{mean:.0f}" if 1e5 <= abs(mean) < 1e7 else f"{mean:.{figures + 3}g}",))
+    power = math.floor(math.log10(max(abs(mean), half_width)))
+    if not -4 < power < 7:
+        scaled = plus_minus(mean / 10.0**power, half_width / 10.0**power, figures)
+        return Label(("(", *scaled.parts, ")", Maths(f"e{power}", rf"\times10^{{{power}}}")))
+    digits = max(0, figures - 1 - math.floor(math.log10(half_width)))
     return Label((f"{mean:.{digits}f} ", Maths("±", r"\pm"), f" {half_width:.{digits}f}"))
 
 
@@ -88,18 +134,41 @@ def as_text(table: TextTable) -> str:
     """Aligned columns: the first to the left, the others to the right."""
     lines = _cells(table, "text")
     first, *others = (max(map(len, column)) for column in zip(*lines, strict=True))
-    return "\n".join("  ".join([line[0].ljust(first), *map(str.rjust, line[1:], others)]) for line in lines)
+    rows = ["  ".join([line[0].ljust(first), *map(str.rjust, line[1:], others)]) for line in lines]
+    return "\n".join([*rows, *_notes(table, "text")])
 
 
 def as_latex(table: TextTable) -> str:
     """A `tabular` for the booktabs package."""
     head, *body = (" & ".join(line) + r" \\" for line in _cells(table, "latex"))
     begin = rf"\begin{{tabular}}{{l{'r' * (len(table[0]) - 1)}}}"
-    return "\n".join([begin, r"\toprule", head, r"\midrule", *body, r"\bottomrule", r"\end{tabular}", ""])
+    notes = [
+        rf"\multicolumn{{{len(table[0])}}}{{l}}{{\footnotesize {line}}} \\"
+        for note in _notes(table, "latex")
+        for line in wrapped(note, 80).splitlines()
+    ]
+    rows = [r"\toprule", head, r"\midrule", *body, r"\bottomrule", *notes]
+    return "\n".join([begin, *rows, r"\end{tabular}", ""])
+
+
+def wrapped(text: str, width: int) -> str:
+    """Lines break only at spaces, and never inside a formula."""
+    guarded = re.sub(r"(?<!\\)\$.*?(?<!\\)\$", lambda formula: formula[0].replace(" ", "\0"), text)
+    lines = [
+        textwrap.fill(line, width, break_long_words=False, break_on_hyphens=False)
+        for line in guarded.splitlines()
+    ]
+    return "\n".join(lines).replace("\0", " ")
+
+
+def _notes(table: TextTable, markup: Markup) -> list[str]:
+    return [note.render(markup) for note in table.notes] if isinstance(table, NotedTable) else []
 
 
 def write_csv(path: Path, frame: "pd.DataFrame") -> None:
-    write_text(path, frame.map(_not_a_formula).to_csv(index=False, lineterminator="\n"))
+    texts = {name: frame[name].map(_not_a_formula) for name in frame.select_dtypes(exclude="number")}
+    with replacing(path) as file:
+        frame.assign(**texts).to_csv(file, index=False, lineterminator="\n")
 
 
 def _not_a_formula(cell: object) -> object:

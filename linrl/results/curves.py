@@ -1,6 +1,7 @@
 """The curve of each seed on a grid of episodes, and its statistics across seeds."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Literal, NamedTuple
@@ -113,3 +114,13 @@ def confidence_interval(samples: Floats) -> Interval:
     mean = samples.mean(axis=0)
     half = stdtrit(len(samples) - 1, 0.975) * standard_deviation(samples) / math.sqrt(len(samples))
     return Interval(mean, mean - half, mean + half)
+
+
+def clear_best(samples: Sequence[Floats]) -> int | None:
+    """Which of these paired samples is below every other by a paired t-test at 95%, if any is.
+
+    The claim needs every one of the tests to pass, so their number calls for no correction.
+    """
+    best = int(np.argmin([sample.mean() for sample in samples]))
+    gaps = [confidence_interval(other - samples[best]) for n, other in enumerate(samples) if n != best]
+    return best if gaps and all(gap.low > 0 for gap in gaps) else None
