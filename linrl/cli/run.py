@@ -28,14 +28,15 @@ def main(arguments: Sequence[str]) -> int:
         return 0
 
     from linrl.cli.sweep import JobBuilder
+    from linrl.execution.provenance import command_line
 
-    failures = execute(sweep, JobBuilder().job, _run)
+    failures = execute(sweep, JobBuilder().job, partial(_run, command_line(["linrl", "run", *arguments])))
     if failures and len(sweep.points) > 1:
         print(f"{len(failures)} of {len(sweep.points)} jobs failed.", file=sys.stderr)
     return 1 if failures else 0
 
 
-def _run(points: Sequence[Point]) -> Failures:
+def _run(typed: str, points: Sequence[Point]) -> Failures:
     from linrl.analysis.preflight import Preflight
     from linrl.cli.sweep import JobBuilder
     from linrl.execution.runner import Run, run_all
@@ -47,7 +48,7 @@ def _run(points: Sequence[Point]) -> Failures:
     def prepare(point: Point) -> None:
         settings, job = RunSettings.of(point), builder.job(point)
         check_request(job, settings.diagnostics)
-        run = Run(job, settings.seeds, settings.out, settings.n_jobs, settings.record_every)
+        run = Run(job, settings.seeds, settings.out, settings.n_jobs, settings.record_every, typed)
         _announce(run, preflight)
         runs.append((point, run))
 

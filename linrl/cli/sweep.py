@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 
+from linrl.base.configs import is_yaml
 from linrl.base.settings import plain
 from linrl.cli.loader import Loader
 from linrl.cli.points import Point, Sweep
@@ -12,6 +13,7 @@ from linrl.engine.job import Job
 from linrl.envs.base import Environment
 from linrl.envs.loading import load_environment
 from linrl.execution.jobs import make_job
+from linrl.usercode.origins import origins
 
 
 class JobBuilder:
@@ -24,6 +26,9 @@ class JobBuilder:
         if key not in self._environments:
             self._environments[key] = load_environment(settings.env)
         environment = self._environments[key]
+        for line in point.overrides:  # Hydra has read such a file, and passes on only its values.
+            if line.startswith("env=") and is_yaml(name := line.removeprefix("env=").strip("'\"")):
+                origins[environment].add_file(name)
         return make_job(environment, settings.algo, settings.reps, settings.c_beta, settings.episodes)
 
 

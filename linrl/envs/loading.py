@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 from numpy.typing import ArrayLike
 
-from linrl.base.configs import is_code, read_option
+from linrl.base.configs import is_code, is_yaml, read_option
 from linrl.base.errors import InputError, unknown
 from linrl.base.registry import load_builtin
 from linrl.base.settings import plain
@@ -20,6 +20,7 @@ from linrl.features.files import is_own_representation, own_representation
 from linrl.features.recipes import follow_recipe, refuse_cycles
 from linrl.features.transforms import minimal_unisoft
 from linrl.mdp import MDP
+from linrl.usercode.origins import Origin, note_file, noting, origins
 from linrl.usercode.sources import code_digest
 
 EnvironmentLike: TypeAlias = str | Path | Mapping[str, Any] | Callable[..., object] | MDP | Environment
@@ -68,6 +69,15 @@ def load_environment(env: EnvironmentLike = "two_stage", **overrides: Any) -> En
     if callable(env):
         env = {"code": env}
     values = {**(env if isinstance(env, Mapping) else read_option("env", str(env))), **overrides}
+    with noting(plain(values)) as origin:
+        if not isinstance(env, Mapping) and is_yaml(str(env)):
+            note_file(str(env))
+        environment = _build_environment(values)
+    origins[environment] = origin
+    return environment
+
+
+def _build_environment(values: dict[str, Any]) -> Environment:
     if "code" in values:
         return own_environment(values.pop("code"), values)
     if "plugin" in values:
@@ -141,6 +151,17 @@ def load_representation(
         >>> phi.dense(0)[1, 1].tolist()  # the first stage, state 1, action 1
         [0.75, 0.25]
     """
+    with noting(plain(rep)) as origin:
+        loaded = _find_representation(environment, rep, runs_code)
+        origin.add(origins.get(loaded, Origin()))
+    if loaded is not rep:
+        origin.offered_by, origins[loaded] = origins.get(environment), origin
+    return loaded
+
+
+def _find_representation(
+    environment: Environment, rep: RepresentationLike, runs_code: bool
+) -> Representation:
     offered = offered_by(environment)
     if isinstance(rep, Representation):
         loaded = rep

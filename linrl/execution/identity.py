@@ -17,6 +17,7 @@ from linrl.base.files import safe_name, write_json
 from linrl.engine.block import Block
 from linrl.engine.job import Job
 from linrl.usercode.inputs import Inputs
+from linrl.usercode.private_paths import masked, public_settings, unmasked
 from linrl.usercode.sources import code_digest
 
 
@@ -47,7 +48,7 @@ def describe(job: Job, record_every: int = 1) -> dict[str, Any]:
         "uniform_regret": job.environment.mdp.uniform_regret,
         "provenance": {"chosen": list(job.chosen)},
         "versions": _versions(),
-        "config": config,
+        "config": config | {key: public_settings(config[key]) for key in ("env", "algo")},
     }
 
 
@@ -70,7 +71,7 @@ def with_data(
         folder = folder_of(found)
         if not any(folder.glob("*.json")):
             return found
-        stored = _stored_inputs(folder)
+        stored = _stored_inputs(folder, inputs)
         changed = "unknown" if stored is None else inputs.changed(stored)
         if not changed:
             return found
@@ -81,14 +82,15 @@ def store_inputs(folder: Path, inputs: Inputs) -> None:
     """To be called before any result goes into `folder`. Raises if it would join those of other data."""
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(folder / ".inputs.lock"):
-        stored = _stored_inputs(folder)
+        stored = _stored_inputs(folder, inputs)
         if (joined := inputs.joined(stored or {})) != stored:
-            write_json(folder / "inputs.json", joined)
+            write_json(folder / "inputs.json", {masked(key, inputs.home): joined[key] for key in joined})
 
 
-def _stored_inputs(folder: Path) -> dict[str, str] | None:
+def _stored_inputs(folder: Path, inputs: Inputs) -> dict[str, str] | None:
     try:
-        return dict(json.loads((folder / "inputs.json").read_bytes()))
+        stored = dict(json.loads((folder / "inputs.json").read_bytes()))
+        return {unmasked(key, inputs.home): value for key, value in stored.items()}
     except (FileNotFoundError, ValueError, TypeError):
         return None
 

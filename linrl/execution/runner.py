@@ -16,6 +16,7 @@ from linrl.engine.job import Job
 from linrl.execution.identity import describe, folder_path, store_inputs, with_data
 from linrl.execution.play import Sink, play
 from linrl.execution.pool import Pool
+from linrl.execution.provenance import Provenance
 from linrl.execution.scheduling import split
 from linrl.execution.trial import inputs_of_job
 from linrl.results.curves import episode_grid
@@ -23,6 +24,7 @@ from linrl.results.draft import Draft, resumable_blocks
 from linrl.results.folder import RunFolder
 from linrl.results.rows import Rows
 from linrl.results.seed_file import DamagedFile
+from linrl.usercode.private_paths import public_name
 
 CHECKPOINT_SECONDS = 10.0
 QUICK_CHECKPOINT_BYTES = 2**27
@@ -35,7 +37,13 @@ class Run(Sink):
     folder: RunFolder
 
     def __init__(
-        self, job: Job, seeds: Any = 100, out: Path | str = "outputs", n_jobs: int = -1, record_every: int = 1
+        self,
+        job: Job,
+        seeds: Any = 100,
+        out: Path | str = "outputs",
+        n_jobs: int = -1,
+        record_every: int = 1,
+        command: str | None = None,
     ) -> None:
         if not is_integer(record_every) or record_every < 1:
             raise InputError(f"record_every={record_every!r}: should be a number of episodes, 1 or more")
@@ -46,7 +54,9 @@ class Run(Sink):
         folder_of = partial(folder_path, Path(out).expanduser())
         self.record = with_data(describe(self.job, rows.every), self.trial_hash, self.inputs, folder_of)
         self.record["measure"] = self.measure._asdict()
-        self.record["config"] |= {"seeds": self.seeds, "n_jobs": int(n_jobs), "out": str(out)}
+        self.record["config"] |= {"seeds": self.seeds, "n_jobs": int(n_jobs), "out": public_name(out)}
+        self.provenance = Provenance(self.job, command)
+        self.record["provenance"] |= self.provenance.fields()
         self.record |= {"simulation_seconds": 0.0, "simulated_episodes": 0}
         self.path = folder_of(self.record)
         stored: list[int] = []
@@ -62,12 +72,14 @@ class Run(Sink):
 
     def start(self, width: int) -> list[list[int]]:
         """It opens the folder, and keeps the seeds of a checkpoint together."""
-        if self.missing:
-            self._store_inputs()
+        if self.missing and self.inputs:
+            store_inputs(self.path, self.inputs)
         if hasattr(self, "folder"):
             self.folder.request(self.record)
         else:
             self.folder = RunFolder.create(self.path, self.record)
+        if self.missing:
+            self.provenance.store(self.folder)
         blocks, left, asked = [], set(self.missing), set(self.seeds)
         for seeds in resumable_blocks(self.folder):
             if not left.isdisjoint(seeds) and asked.issuperset(seeds):
@@ -89,6 +101,7 @@ class Run(Sink):
     def _store_inputs(self) -> None:
         if self.inputs:
             store_inputs(self.path, self.inputs)
+            self.provenance.store(self.folder)
 
     def take(self, seeds: list[int], pool: Pool) -> None:
         draft = Draft(self.folder, seeds)

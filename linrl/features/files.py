@@ -15,6 +15,7 @@ from linrl.base.limits import require_memory
 from linrl.base.npz import is_array_file, read_arrays, scalar
 from linrl.features.representation import Representation
 from linrl.mdp import MDP
+from linrl.usercode.origins import note_file, note_function
 from linrl.usercode.programs import load_definition
 
 MAX_CALLS = 10**8
@@ -36,6 +37,7 @@ def own_representation(rep: Any, mdp: MDP) -> Representation:
     with prefixed(str(rep)):
         representation = from_arrays(Path(rep).stem, read_arrays(rep, _choose), mdp.horizon)
         representation.check_fits(mdp)
+    note_file(rep)
     return representation
 
 
@@ -93,6 +95,7 @@ def _tabulate(function: Callable[..., Any], name: str, mdp: MDP) -> Representati
     for h in range(mdp.horizon):
         stage = _stage(function, name, h, mdp)
         stages.append(stages[-1] if h and np.array_equal(stage, stages[-1]) else stage)
+    note_function(function)
     return Representation(name, stages)
 
 

@@ -225,6 +225,13 @@ class RunFolder:
             named = {f"{group}/{name}": columns for name, columns in tables.items()}
             self._checksums.store(seed, _draft_tables(self.path / ".partial", seed, named), group)
 
+    def add_inputs(self, hashes: Mapping[str, str]) -> dict[str, str]:
+        """Record further input files, and return all. One that is recorded keeps its hash."""
+        if hashes.keys() - self.record["provenance"].get("inputs", {}).keys():
+            with self._editing_record() as stored:
+                stored["provenance"]["inputs"] = {**hashes, **stored["provenance"].get("inputs", {})}
+        return dict(self.record["provenance"].get("inputs", {}))
+
     def add_time(self, seconds: float, episodes: int) -> None:
         with self._editing_record() as stored:
             stored["simulation_seconds"] += seconds

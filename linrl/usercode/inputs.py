@@ -148,10 +148,15 @@ def _file_hash(name: str) -> str:
     if not os.path.isfile(name):
         matches = sorted(filter(os.path.isfile, glob.glob(name, recursive=True)))
         return digest(map(_file_hash, matches)) if matches else "absent"
+    return _content_hash(os.path.abspath(name), stamp_of(name))
+
+
+def stamp_of(name: str) -> object:
+    """Equal to an earlier stamp only if the file has not changed since."""
     status = os.stat(name)
     is_old = time.time() - max(status.st_mtime, status.st_ctime) > _RECENT_SECONDS
     stamp = (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-    return _content_hash(os.path.abspath(name), stamp if is_old else object())
+    return stamp if is_old else object()
 
 
 @lru_cache(maxsize=4096)

@@ -13,6 +13,7 @@ from linrl.base.settings import Count
 from linrl.envs.base import Environment, Family
 from linrl.envs.formats.named_arrays import Reading, RewardAxes, from_arrays, known_names
 from linrl.mdp.transitions import Axes
+from linrl.usercode.origins import note_file
 
 
 class FileFamily(Family):
@@ -36,6 +37,7 @@ class FileFamily(Family):
         with prefixed(str(self.path)):
             arrays = read_arrays(self.path, self._choose)
             environment = from_arrays(arrays, **self.model_dump(include=set(Reading.model_fields)))
+        note_file(self.path)
         return replace(environment, name=self.path.stem)
 
     def _choose(self, names: list[str]) -> list[str]:

@@ -12,6 +12,7 @@ from linrl.envs.base import Environment
 from linrl.envs.formats.named_arrays import Reading, from_arrays, known_names
 from linrl.mdp import MDP
 from linrl.usercode.keywords import keyword_settings, recorded
+from linrl.usercode.origins import note_function
 from linrl.usercode.programs import load_definition
 
 
@@ -48,6 +49,7 @@ def _call(function: Callable[..., object], name: str, values: Mapping[str, Any])
             result = replace(result, representations=built)
     except (Exception, SystemExit) as error:
         raise own_code_error(error, f"env {name}") from error
+    note_function(function, dict(settings))
     with prefixed(f"env {name}"):
         return replace(_as_environment(result, overrides), name=name, settings=record)
 
