@@ -36,6 +36,10 @@ if TYPE_CHECKING:
     from linrl.experiments.comparison.report import write_report as write_report
     from linrl.experiments.comparison.tuning import tune as tune
     from linrl.experiments.diagnostics.replay import diagnose as diagnose
+    from linrl.experiments.learned import Learned as Learned
+    from linrl.experiments.rerunning import Rerun as Rerun
+    from linrl.experiments.rerunning import learned as learned
+    from linrl.experiments.rerunning import rerun as rerun
     from linrl.features import Representation as Representation
     from linrl.features import one_hot as one_hot
     from linrl.figures.diagnostics import plot_eigenvalues as plot_eigenvalues
@@ -84,6 +88,10 @@ _HOMES = {
     "sweep_jobs": "cli.sweep",
     "simulate": "execution.in_memory",
     "run_jobs": "execution.runner",
+    "learned": "experiments.rerunning",
+    "Learned": "experiments.learned",
+    "rerun": "experiments.rerunning",
+    "Rerun": "experiments.rerunning",
     "run_analysis": "analysis.analysis",
     "diagnose": "experiments.diagnostics.replay",
     "diagnostics_table": "results.diagnostics",

@@ -4,6 +4,8 @@ COMMANDS = {
     "run": "run an algorithm over seeds",
     "analyze": "say whether representations give constant regret, before any run",
     "plot": "draw and tabulate stored runs",
+    "rerun": "run stored jobs again from their copies, and say whether the numbers match",
+    "learned": "save a seed's policy, Q, weights and design matrices",
     "check": "find what is wrong with your own algorithm",
     "compare": "tune c_beta for several algorithms, then compare them on other seeds",
     "export": "write an environment and its representations as .npz files",

@@ -6,6 +6,7 @@ linrl run --config-dir my_configs +experiment=mine
 """
 
 import sys
+from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING
@@ -73,6 +74,10 @@ def _announce(run: "Run", preflight: "Preflight") -> None:
         f"episodes={job.episodes}: {len(run.missing)} seeds to run, {stored} already stored",
         flush=True,
     )
+    for episodes, seeds in Counter(
+        folder.episodes for block, folder in run.shorter.items() for _ in block
+    ).items():
+        print(f"Extending {seeds} seeds from their run of {episodes} episodes.", flush=True)
     print(preflight.verdict(job, len(run.missing)), flush=True)
     print(job.statement, flush=True)
 

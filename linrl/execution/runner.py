@@ -2,25 +2,28 @@
 
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import partial
+from dataclasses import replace
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 from linrl.base.errors import InputError
 from linrl.base.limits import require_disk, require_memory
 from linrl.base.settings import is_integer
-from linrl.engine.block import AnyBlock
+from linrl.engine.block import AnyBlock, Block
 from linrl.engine.job import Job
+from linrl.execution.extending import is_worth_keeping, shorter_lengths, starts_alike
 from linrl.execution.identity import describe, folder_path, store_inputs, with_data
 from linrl.execution.play import Sink, play
 from linrl.execution.pool import Pool
 from linrl.execution.provenance import Provenance
 from linrl.execution.scheduling import split
-from linrl.execution.trial import inputs_of_job
+from linrl.execution.trial import inputs_of_job, tried
 from linrl.results.curves import episode_grid
 from linrl.results.draft import Draft, resumable_blocks
+from linrl.results.final_states import blocks_with_final_state, load_final_state, save_final_state
 from linrl.results.folder import RunFolder
 from linrl.results.rows import Rows
 from linrl.results.seed_file import DamagedFile
@@ -67,11 +70,34 @@ class Run(Sink):
         # A row takes about the episode's digits and at least ",0.0\n".
         self.disk_bytes = len(self.missing) * rows.total * (len(str(job.episodes)) + 4)
         require_disk(self.disk_bytes, self.path)
+        self.shorter = self._shorter_runs(folder_of, rows.every) if self.missing else {}
+        """For each block of seeds that can go on from a run with fewer episodes, that run."""
         self._tally = threading.Lock()
         self._seconds, self._played = 0.0, 0
 
+    def _shorter_runs(
+        self, folder_of: Callable[[dict[str, Any]], Path], every: int
+    ) -> dict[tuple[int, ...], RunFolder]:
+        found, left = {}, set(self.missing)
+        for episodes in shorter_lengths(self.path, self.job.episodes):
+            # A run of one short row is filed under a lower `record_every`.
+            if not left or episodes < every or not starts_alike(self.job, episodes, self.seeds[:1]):
+                continue
+            job, trial_hash = tried(replace(self.job, episodes=episodes))
+            path = folder_of(with_data(describe(job, every), trial_hash, self.inputs, folder_of))
+            if (path / "run.json").exists():
+                for seeds in blocks_with_final_state(folder := RunFolder(path)):
+                    if not left.isdisjoint(seeds) and set(seeds) <= set(self.seeds):
+                        found[tuple(seeds)] = folder
+                        left -= set(seeds)
+        return found
+
+    @cached_property
+    def _is_anytime(self) -> bool:
+        return self.new_block is Block and starts_alike(self.job, 2 * self.job.episodes, self.seeds[:1])
+
     def start(self, width: int) -> list[list[int]]:
-        """It opens the folder, and keeps the seeds of a checkpoint together."""
+        """It opens the folder, and keeps the seeds of a checkpoint or of a final state together."""
         if self.missing and self.inputs:
             store_inputs(self.path, self.inputs)
         if hasattr(self, "folder"):
@@ -81,7 +107,7 @@ class Run(Sink):
         if self.missing:
             self.provenance.store(self.folder)
         blocks, left, asked = [], set(self.missing), set(self.seeds)
-        for seeds in resumable_blocks(self.folder):
+        for seeds in [*resumable_blocks(self.folder), *map(list, self.shorter)]:
             if not left.isdisjoint(seeds) and asked.issuperset(seeds):
                 blocks.append(seeds)
                 left -= set(seeds)
@@ -127,11 +153,19 @@ class Run(Sink):
                 resumed = self.new_block(self.job, draft.seeds)
                 resumed.done = draft.resume(resumed.state())
                 return resumed
+        shorter = self.shorter.get(tuple(draft.seeds))
+        if shorter and starts_alike(self.job, shorter.episodes, draft.seeds):
+            with suppress(DamagedFile):
+                extended = self.new_block(self.job, draft.seeds)
+                load_final_state(shorter, draft.seeds, extended.state())
+                draft.begin_after(shorter)
+                extended.done = shorter.episodes
+                return extended
         draft.begin()
         return self.new_block(self.job, draft.seeds)
 
     def _play(self, block: Any, draft: Draft, pool: Pool) -> None:
-        due = time.monotonic() + CHECKPOINT_SECONDS
+        first, due = block.done, time.monotonic() + CHECKPOINT_SECONDS
         for columns in pool.chunks(block):
             draft.append(columns)
             now = time.monotonic()
@@ -144,6 +178,13 @@ class Run(Sink):
         if block.done == self.job.episodes:
             side_tables = partial(self.job.algorithm.side_tables, self.job.problem, block.agent)
             draft.publish([side_tables(lane) for lane in range(len(block.seeds))])
+            seconds = block.seconds * block.done / (block.done - first)
+            if (
+                is_worth_keeping(block.arena.bytes, seconds, len(self.seeds) / len(block.seeds))
+                and self._is_anytime
+            ):
+                with suppress(OSError):  # The results are safe without it.
+                    save_final_state(self.folder, block.seeds, block.state())
         elif self.job.algorithm.is_compiled and block.arena.bytes < QUICK_CHECKPOINT_BYTES:
             draft.save(block.state())
 

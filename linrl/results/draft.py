@@ -4,6 +4,7 @@ import os
 import shutil
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -58,6 +59,24 @@ class Draft:
         self.path.mkdir(parents=True)
         rows, measure = self.folder.rows, self.folder.measure
         self.sums, self.curves = RowSums(rows, measure), [Curve(rows, measure) for _ in self.seeds]
+
+    def begin_after(self, shorter: RunFolder) -> None:
+        """Start from these seeds' rows in a run with fewer episodes. A last row that is short stays open."""
+        self.begin()
+        rows, measure = self.folder.rows, self.folder.measure
+        whole, is_open = divmod(shorter.episodes, rows.every)
+        unfinished: dict[str, list[float]] = {}
+        for seed, path in zip(self.seeds, self.files, strict=True):
+            with shorter.seed_path(seed).open("rb") as source, path.open("wb") as file:
+                header = source.readline()
+                file.writelines(line.replace(b"\r", b"") for line in chain([header], islice(source, whole)))
+                if is_open:
+                    names, values = header.decode().strip().split(","), source.readline().split(b",")
+                    for name, value in zip(names[1:], values[1:], strict=True):
+                        unfinished.setdefault(name, []).append(float(value))
+        sums = {name: np.array(values) for name, values in unfinished.items()}
+        self.sums = RowSums(rows, measure, shorter.episodes, sums)
+        self.curves = [read_curve(path, rows, measure, whole) for path in self.files]
 
     def append(self, columns: Mapping[str, Floats]) -> None:
         """Each column is [seeds, episodes]."""
