@@ -44,7 +44,7 @@ class Maths(NamedTuple):
 class Label:
     """Text with formulas in it. Its strings, which may be the user's, are escaped."""
 
-    parts: tuple[str | Maths, ...]
+    parts: tuple["str | Maths | Label", ...]
     is_bold: bool = False
     """Bold in LaTeX, and followed by a star elsewhere."""
 
@@ -166,7 +166,7 @@ def _notes(table: TextTable, markup: Markup) -> list[str]:
 
 
 def write_csv(path: Path, frame: "pd.DataFrame") -> None:
-    texts = {name: frame[name].map(_not_a_formula) for name in frame.select_dtypes(exclude="number")}
+    texts = {str(name): frame[name].map(_not_a_formula) for name in frame.select_dtypes(exclude="number")}
     with replacing(path) as file:
         frame.assign(**texts).to_csv(file, index=False, lineterminator="\n")
 

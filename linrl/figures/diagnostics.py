@@ -13,6 +13,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator, NullFormatter, PercentFormatter
 
+from linrl.base.errors import InputError
 from linrl.base.text import Label
 from linrl.figures.regret import axis_title
 from linrl.figures.style import (
@@ -29,6 +30,7 @@ from linrl.results.curves import QUANTILES
 from linrl.results.diagnostics import diagnosed_seeds, diagnostics_table
 from linrl.results.folder import RunFolder
 from linrl.results.labels import representation_name
+from linrl.results.notes import run_notes
 from linrl.results.selection import Runs, as_results, common_measure, select_runs
 
 MAX_ROWS = 32
@@ -146,6 +148,8 @@ def plot_last_regret(results: Runs, width: float = COLUMN_WIDTH) -> Axes:
         The axes, which `save_figure` takes.
     """
     results = as_results(results)
+    if results[0].pool:
+        raise InputError("the last episode with regret belongs to single seeds; load the runs without over=")
     across = axis_title(f"last episode with {common_measure(results).column}")
     axes = new_axes(width, xscale="log", xlabel=across, ylabel="Share of seeds, cumulative")
     longest = max(result.folder.episodes for result in results)
@@ -156,7 +160,7 @@ def plot_last_regret(results: Runs, width: float = COLUMN_WIDTH) -> Axes:
         ends = np.sort(result.curves.last_regret)
         episodes = np.clip([first, *ends, result.folder.episodes], first, None)
         shares = np.searchsorted(ends, episodes, side="right") / len(ends)
-        handles += axes.step(episodes, shares, where="post", markevery=0.25, **line_style(n))
+        handles += axes.step(episodes, shares, where="post", markevery=0.25, **line_style(n, result.look))
     names = [result.label.render("mathtext") for result in results]
     if all(result.folder.episodes == longest for result in results):
         axes.axvspan(2 * longest / 3, longest, color="0.85", linewidth=0, zorder=0)
@@ -165,7 +169,7 @@ def plot_last_regret(results: Runs, width: float = COLUMN_WIDTH) -> Axes:
     axes.xaxis.set_minor_formatter(NullFormatter())
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.set(ylim=(-0.03, 1.03), xlim=(first, 1.1 * longest))
-    legend_below(axes, handles, names)
+    legend_below(axes, handles, names, "\n".join(note.render("mathtext") for note in run_notes(results)))
     return axes
 
 

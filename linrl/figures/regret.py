@@ -1,8 +1,7 @@
 """Mean cumulative regret, or whatever the runs measure, against episodes."""
 
-from collections import defaultdict
-from collections.abc import Sequence
-from typing import cast
+from collections.abc import Collection, Sequence
+from typing import Any, cast
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -11,21 +10,27 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
-from linrl.base.errors import InputError, unknown
+from linrl.base.errors import unknown
 from linrl.base.text import Label, escape
 from linrl.figures.style import (
     COLUMN_WIDTH,
     PAGE_WIDTH,
+    add_legend,
     legend_below,
     line_style,
-    new_axes,
-    new_panels,
+    panels_for,
     paper_style,
+    style_unless,
 )
+from linrl.results.columns import widest_window
 from linrl.results.curves import Band
-from linrl.results.labels import labels, with_any_c_beta
+from linrl.results.labels import setting_parts, symbol
 from linrl.results.measure import Measure
+from linrl.results.notes import count_range, run_notes, sample_size
+from linrl.results.pooling import series_over
+from linrl.results.scaling import value_of, values_of
 from linrl.results.selection import Result, Runs, as_results, common_measure, with_labels
+from linrl.results.settings import chosen_keys, known_key, spelled
 
 BANDS = {
     "ci": "band: 95% confidence interval",
@@ -35,11 +40,9 @@ BANDS = {
     "none": "",
 }
 MAX_SINGLE_SEEDS = 200
-MAX_PANELS = 24
 MARKERS_ON_A_CURVE = 4
 
 
-@paper_style()
 def plot_regret(
     results: Runs,
     band: str = "ci",
@@ -48,6 +51,7 @@ def plot_regret(
     names: Sequence[str] | None = None,
     ax: Axes | None = None,
     width: float = COLUMN_WIDTH,
+    maths: bool = False,
 ) -> Axes:
     """Draw each run's cumulative regret against episodes, as a mean over seeds.
 
@@ -60,8 +64,9 @@ def plot_regret(
         logx: Whether episodes are on a logarithmic axis.
         logy: Whether regret is on a logarithmic axis.
         names: A name for each run in the legend. By default, the settings in which the runs differ.
-        ax: Matplotlib axes to draw in, with the legend inside them. By default, a new figure.
+        ax: Matplotlib axes to draw in, which keep their style and get the legend. By default, a new figure.
         width: The width of a new figure, in inches.
+        maths: Whether `$...$` in `names` is maths.
 
     Returns:
         The axes, which `save_figure` takes.
@@ -73,17 +78,15 @@ def plot_regret(
         >>> axes.get_ylabel()
         'Cumulative regret'
     """
-    results = with_labels(as_results(results), names)
+    results = with_labels(as_results(results), names, maths)
     measure = common_measure(results)
-    axes = ax or new_axes(width)
-    shown = [result.label.render("mathtext") + _seed_note([result], results) for result in results]
-    lines = [_draw(axes, result, n, len(results), band, logx) for n, result in enumerate(results)]
-    _scale_axes(axes, measure, logx, logy)
-    axes.set(xlabel="Episode", ylabel=axis_title(measure.title))
-    if ax is None:
-        legend_below(axes, lines, shown, caption(results, band))
-    else:
-        axes.legend(lines, shown, title=caption(results, band))
+    shown = [result.label.render("mathtext") + seed_note([result], results) for result in results]
+    with style_unless(ax):
+        (axes,) = panels_for(1, ax, width, "Episode", axis_title(measure.title))
+        drawn = len(axes.get_legend_handles_labels()[0])
+        lines = [_draw(axes, result, n, len(results), band, logx) for n, result in enumerate(results, drawn)]
+        _scale_axes(axes, measure, logx, logy)
+        add_legend(axes, lines, shown, caption(results, band), is_inside=ax is not None)
     return axes
 
 
@@ -94,10 +97,11 @@ def plot_panels(
     logx: bool = False,
     logy: bool = False,
     width: float = PAGE_WIDTH,
+    by: str = "c_beta",
 ) -> Figure:
-    """Draw regret as `plot_regret` does, in a panel for each c_beta, the scale of the exploration bonus.
+    """Draw regret as `plot_regret` does, in a panel for each value of a setting.
 
-    Runs that differ only in c_beta share a colour and a name.
+    Runs whose given settings differ only in it share a colour and a name.
 
     Args:
         results: What `run_jobs` or `load_runs` returned, a path, or a list of these.
@@ -105,54 +109,53 @@ def plot_panels(
         logx: Whether episodes are on a logarithmic axis.
         logy: Whether regret is on a logarithmic axis.
         width: The width of the figure, in inches.
+        by: The setting's key. By default c_beta, the scale of the exploration bonus.
 
     Returns:
         The figure, which `save_figure` takes.
     """
     results = as_results(results)
-    values = sorted({result.folder.config["c_beta"] for result in results})
-    if len(values) > MAX_PANELS:
-        raise InputError(f"{len(values)} values of c_beta are too many for panels; the limit is {MAX_PANELS}")
-    series, measure = by_series(results), common_measure(results)
-    fills_three_columns = len(values) in (3, 5, 6, 9)
-    columns = min(len(values), max(1, int(width / 1.6)), 3 if fills_three_columns else 4)
-    figure, panels = new_panels(len(values), columns, width, "Episode", axis_title(measure.title))
+    by = known_key(by, [result.record for result in results])
+    places = dict(zip(results, panel_values(results, by), strict=True))
+    values = {spelled(value): value for value in values_of(results, by) if spelled(value) in places.values()}
+    titles: dict[str | None, str] = {place: panel_title(by, value) for place, value in values.items()}
+    if None in places.values():
+        titles[None] = Label((symbol(by), " as linrl chose")).render("mathtext")
+    series, measure = series_over(results, [by]), common_measure(results)
+    panels = panels_for(len(titles), None, width, "Episode", axis_title(measure.title))
     lines = {}
-    for n, members in enumerate(series.values()):
+    for n, (_, members) in enumerate(series):
         for result in members:
-            axes = panels[values.index(result.folder.config["c_beta"])]
-            lines[n] = _draw(axes, result, n, len(series), band, logx)
-    for axes, value in zip(panels, values, strict=True):
-        axes.set_title(rf"$c_\beta$ = {value:.12g}")
+            lines[n] = _draw(panels[list(titles).index(places[result])], result, n, len(series), band, logx)
+    for axes, title in zip(panels, titles.values(), strict=True):
+        axes.set_title(title)
         _scale_axes(axes, measure, logx, logy, ticks=3)
-    legend_below(figure, list(lines.values()), series_names(results, series), caption(results, band))
-    return figure
+    legend_below(panels[0], list(lines.values()), series_names(results, series), caption(results, band))
+    return panels[0].figure.figure
 
 
-def by_series(results: Sequence[Result]) -> dict[Label, list[Result]]:
-    """Groups of runs that differ only in c_beta, by label. Each is in the order of c_beta."""
-    scales = defaultdict(set)
-    for result in results:
-        scales[result.folder.config["algo"]["name"]].add(result.folder.config["c_beta"])
-    records = [
-        with_any_c_beta(record) if len(scales[record["config"]["algo"]["name"]]) > 1 else record
-        for record in (result.folder.record for result in results)
-    ]
-    series: dict[Label, list[Result]] = {}
-    for label, result in zip(labels(records, ["c_beta"]), results, strict=True):
-        series.setdefault(label, []).append(result)
-    return {
-        label: sorted(runs, key=lambda run: run.folder.config["c_beta"]) for label, runs in series.items()
-    }
+def panel_values(results: Sequence[Result], key: str) -> list[str | None]:
+    """Each result's panel. Values that linrl chose share the panel None, unless another run was given them."""
+    values = [spelled(value_of(result, key)) for result in results]
+    given = {value for value, result in zip(values, results, strict=True) if key not in chosen_keys(result.record)}
+    return [value if value in given else None for value in values]
 
 
-def series_names(results: Sequence[Result], series: dict[Label, list[Result]]) -> list[str]:
-    """The legend's name for each series: the user's labels of its runs, if there are any."""
-    names = []
-    for label, members in series.items():
-        given = dict.fromkeys(member.label.render("mathtext") for member in members if member.description)
-        names.append((" / ".join(given) or label.render("mathtext")) + _seed_note(members, results))
-    return names
+def panel_title(key: str, value: Any) -> str:
+    parts = ["No ", symbol(key)] if value is None else setting_parts(key, value)
+    return Label(tuple(parts)).render("mathtext")
+
+
+def is_sweep(results: Sequence[Result]) -> bool:
+    """Whether some runs differ in c_beta alone, and not just because linrl chose it."""
+    return any(
+        len(values_of(members, "c_beta")) > 1 and any(panel_values(members, "c_beta"))
+        for _, members in series_over(results, ["c_beta"])
+    )
+
+
+def series_names(results: Sequence[Result], series: Sequence[tuple[Label, list[Result]]]) -> list[str]:
+    return [label.render("mathtext") + seed_note(members, results) for label, members in series]
 
 
 def axis_title(text: str) -> str:
@@ -161,37 +164,37 @@ def axis_title(text: str) -> str:
 
 def scale_values(axes: Axes, measure: Measure, logy: bool) -> None:
     if logy:
-        axes.set_yscale("symlog" if measure.signed else "log")
-    elif not measure.signed:
-        axes.set_ylim(bottom=0)
+        is_positive = axes.dataLim.ymin > 0
+        axes.set_yscale("symlog" if measure.signed and not is_positive else "log")
+    elif not measure.signed and axes.get_yscale() == "linear" and axes.get_autoscaley_on():
+        axes.set_ylim(bottom=0, auto=None)
 
 
-def caption(results: Sequence[Result], band: str, spread: str | None = None) -> str:
-    """Says what the lines and their spread are, and over how many seeds."""
-    counts = _seed_counts(results)
-    if counts == "1":
-        return "One seed"
-    spread = spread or BANDS[band]
+def caption(results: Sequence[Result], band: str, spread: str | None = None, notes: Sequence[Label] = (), said: Collection[str] = ()) -> str:
+    """Says what the lines and their spread are, over how many seeds, and what else sets the runs apart."""
+    size, spread = sample_size(results), spread or BANDS[band]
     if band == "seeds" and max(len(result.curves.seeds) for result in results) > MAX_SINGLE_SEEDS:
         spread += f" (the first {MAX_SINGLE_SEEDS})"
-    return "; ".join(filter(None, [f"Mean of {counts} seeds", spread]))
+    if results[0].pool and spread:
+        spread = spread.replace("seeds", "instances") if "seeds" in spread else f"{spread} over instances"
+    lines = [Label(("One seed" if size == "1 seed" else "; ".join(filter(None, [f"Mean of {size}", spread])),))]
+    if results[0].column and not results[0].column.summed:
+        window = max(widest_window(result.folder.rows) * result.folder.rows.every for result in results)
+        lines += [Label((f"A point averages up to {window:,} episodes.",))] * (window > 1)
+    return "\n".join(line.render("mathtext") for line in [*lines, *notes, *run_notes(results, said)])
 
 
-def _seed_counts(results: Sequence[Result]) -> str:
-    counts = [len(result.curves.seeds) for result in results]
-    return f"{min(counts)}" if min(counts) == max(counts) else f"{min(counts)}–{max(counts)}"
-
-
-def _seed_note(members: Sequence[Result], everyone: Sequence[Result]) -> str:
+def seed_note(members: Sequence[Result], everyone: Sequence[Result]) -> str:
+    own, usual = (count_range(len(result.curves.seeds) for result in group) for group in (members, everyone))
     if any(member.is_unfinished for member in members):
-        return f" (unfinished, n = {_seed_counts(members)})"
-    return f" (n = {_seed_counts(members)})" if _seed_counts(members) != _seed_counts(everyone) else ""
+        return f" (unfinished, n = {own})"
+    return f" (n = {own})" if own != usual else ""
 
 
 def _draw(axes: Axes, result: Result, index: int, count: int, band: str, logx: bool) -> Line2D:
     if band not in BANDS:
         raise unknown("band", band, BANDS)
-    curves, style = result.curves, line_style(index)
+    curves, style = result.curves, line_style(index, result.look)
     episodes = curves.episodes
     if band == "seeds":
         single = [np.column_stack([episodes, row]) for row in curves.cumulative[:MAX_SINGLE_SEEDS]]
@@ -200,7 +203,7 @@ def _draw(axes: Axes, result: Result, index: int, count: int, band: str, logx: b
         _, low, high = curves.band(cast(Band, band))
         axes.fill_between(episodes, low, high, color=style["color"], alpha=0.18, linewidth=0)
     # Each curve has its markers at episodes of its own, so that curves which coincide all show.
-    places = (np.arange(MARKERS_ON_A_CURVE) + (index + 0.7) / count) / MARKERS_ON_A_CURVE
+    places = (np.arange(MARKERS_ON_A_CURVE) + (index % count + 0.7) / count) / MARKERS_ON_A_CURVE
     marked = np.searchsorted(episodes, episodes[-1] ** places if logx else episodes[-1] * places).tolist()
     mean = curves.cumulative.mean(axis=0)
     axes.plot(episodes[marked], mean[marked], **style, zorder=3)[0].set_linestyle("none")
@@ -211,8 +214,9 @@ def _scale_axes(axes: Axes, measure: Measure, logx: bool, logy: bool, ticks: int
     axes.margins(x=0.01)
     if logx:
         axes.set_xscale("log")
-    else:
-        axes.set_xlim(left=0)
+    elif axes.get_xscale() == "linear":
+        if axes.get_autoscalex_on():
+            axes.set_xlim(left=0, auto=None)
         axes.xaxis.set_major_locator(MaxNLocator(ticks, steps=[1, 2, 5, 10], integer=True))
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
     scale_values(axes, measure, logy)

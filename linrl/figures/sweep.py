@@ -4,9 +4,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import NullLocator
 
-from linrl.figures.regret import axis_title, by_series, caption, scale_values, series_names
+from linrl.figures.regret import axis_title, caption, scale_values, series_names
 from linrl.figures.style import COLUMN_WIDTH, legend_below, line_style, new_axes, paper_style
 from linrl.results.curves import confidence_interval
+from linrl.results.pooling import having, series_over
 from linrl.results.selection import Runs, as_results, common_measure
 
 
@@ -24,17 +25,18 @@ def plot_sweep(results: Runs, logy: bool = False, width: float = COLUMN_WIDTH) -
     Returns:
         The axes, which `save_figure` takes.
     """
-    results = as_results(results)
+    results = having(as_results(results), "c_beta")
     measure = common_measure(results)
     axes = new_axes(width, xlabel=r"$c_\beta$", ylabel=axis_title(f"final {measure.title}"))
-    series, lines = by_series(results), []
-    for n, members in enumerate(series.values()):
+    series, lines = series_over(results, ["c_beta"]), []
+    for n, (_, unordered) in enumerate(series):
+        members = sorted(unordered, key=lambda member: member.settings["c_beta"])
         mean, _, high = np.transpose([confidence_interval(member.curves.final) for member in members])
         scales = [member.folder.config["c_beta"] for member in members]
         # Earlier markers are larger, so that they show around later ones that coincide.
         size = 3.2 + 2.8 * (1 - (n + 1) / len(series))
         bars = axes.errorbar(
-            scales, mean, high - mean, elinewidth=0.7, capsize=1.5, markersize=size, **line_style(n)
+            scales, mean, high - mean, elinewidth=0.7, capsize=1.5, markersize=size, **line_style(n, members[0].look)
         )
         lines.append(bars.lines[0])
     values = sorted({result.folder.config["c_beta"] for result in results})

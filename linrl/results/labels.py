@@ -1,21 +1,17 @@
 """Names for runs, made of what differs between them."""
 
-import json
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from linrl.base.arrays import digest
 from linrl.base.text import Label, Maths
+from linrl.results.settings import LONGEST_LIST, Record, chosen_keys, settings_of, spelled
 
 _SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 MAX_LISTED = 4
 """Longer lists of representations are shortened to their ends and their count."""
-LONGEST_LIST = 40
-"""A setting's list is spelled out up to this many characters."""
-NOT_SETTINGS = ("seeds", "n_jobs", "out")
-"""Keys of a run's config that alter no curve."""
 _PUBLISHED_C_BETA = {"PSRL": 1.0}
 """These algorithms have no scale to tune: at any other c_beta they are not the published ones."""
 
@@ -34,12 +30,24 @@ def representation_name(name: str) -> str | Maths:
     return name
 
 
+def symbol(key: str) -> str | Maths:
+    return _SYMBOLS.get(key, key.split(".")[-1])
+
+
+def setting_parts(key: str, value: Any) -> list[str | Maths]:
+    if key == "reps":
+        return representation_list(value)[1:] if len(value) == 1 else representation_list(value) or ["no reps"]
+    text = str(value).removesuffix(".0") if isinstance(value, float) else str(value)
+    return [text] if key in ("env", "algo") else [symbol(key), f" = {text}"]
+
+
 def labels(
-    records: Sequence[Mapping[str, Any]], leave_out: Sequence[str] = (), env_lists: bool = False
+    records: Sequence[Record], leave_out: Sequence[str] = (), env_lists: bool = False, name: Label | None = None
 ) -> list[Label]:
     """A label for each `run.json`. Two are equal only if their runs differ in `leave_out` keys alone.
 
     An environment's lists are mostly its arrays, so they are spelled out only with `env_lists`.
+    A `name` replaces the algorithm and the representations, where all the runs share them.
     """
     settings = [_settings(record, leave_out, env_lists) for record in records]
     varying = _varying(
@@ -48,7 +56,24 @@ def labels(
         for key, value in own.items()
         for scope in (None, _owner(own, key))
     )
-    drafts = [_draft(record, own, varying) for record, own in zip(records, settings, strict=True)]
+    heads = _heads(records, name)
+    given = [
+        {key: value for key, value in own.items() if key not in chosen_keys(record)}
+        for record, own in zip(records, settings, strict=True)
+    ]
+    # A chosen value is shown only beside a run that is the same in all else.
+    chosen = {key for record in records for key in chosen_keys(record)}
+    rests = [
+        (head, spelled({key: value for key, value in own.items() if key not in chosen}))
+        for head, own in zip(heads, settings, strict=True)
+    ]
+    needed = _varying(
+        (rest, key, own[key]) for rest, own in zip(rests, settings, strict=True) for key in chosen & set(own)
+    )
+    drafts = []
+    for record, head, rest, own, typed in zip(records, heads, rests, settings, given, strict=True):
+        shown = {key: value for key, value in own.items() if key in typed or (rest, key) in needed}
+        drafts.append(_draft(record, head, shown, varying))
     # What has no short form (arrays, code, long lists) is told apart by its hash.
     hashes = [_hashes(record) for record in records]
     varying_hashes = _varying(
@@ -69,24 +94,28 @@ def _varying(entries: Iterable[tuple[Any, str, Any]]) -> set[tuple[Any, str]]:
 def _owner(settings: dict[str, Any], key: str) -> str | None:
     """The environment or algorithm of a setting; another's of that name may mean something else."""
     group, _, name = key.partition(".")
-    return settings.get(f"{group}.name") if name not in ("", "name") else None
+    return settings.get(group) if name else None
 
 
-def _hashes(record: Mapping[str, Any]) -> dict[str, str]:
-    config = record["config"]
-    unlisted = {key: value for key, value in config["algo"].items() if isinstance(value, list | dict)}
+def _hashes(record: Record) -> dict[str, str]:
+    config, chosen = record["config"], chosen_keys(record)
+    unlisted = {
+        key: value
+        for key, value in config["algo"].items()
+        if isinstance(value, list | dict) and f"algo.{key}" not in chosen
+    }
     return {
         **record["hashes"],
-        "settings": digest([config["reps"], config["record_every"], sorted(unlisted.items())]),
+        "settings": digest([config.get("reps"), config["record_every"], sorted(unlisted.items())]),
     }
 
 
-def _settings(record: Mapping[str, Any], leave_out: Sequence[str], env_lists: bool) -> dict[str, Any]:
-    hidden = (*leave_out, *NOT_SETTINGS, "reps", "env.reps", "env.c_beta", "env.family", "record_every")
+def _settings(record: Record, leave_out: Sequence[str], env_lists: bool) -> dict[str, Any]:
+    hidden = (*leave_out, *record.get("covered", []), "reps", "record_every")
     settings = {}
-    for key, value in _flattened(record["config"]):
+    for key, value in settings_of(record).items():
         if isinstance(value, list):
-            value = json.dumps(value, ensure_ascii=False).replace('"', "")
+            value = spelled(value).replace(",", ", ")
             if len(value) > LONGEST_LIST or (key.startswith("env.") and not env_lists):
                 continue
         if key not in hidden:
@@ -94,39 +123,44 @@ def _settings(record: Mapping[str, Any], leave_out: Sequence[str], env_lists: bo
     return settings
 
 
-def _flattened(config: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for key, value in config.items():
-        if isinstance(value, dict):
-            yield from _flattened(value, f"{prefix}{key}.")
-        else:
-            yield prefix + key, value
-
-
-def with_any_c_beta(record: Mapping[str, Any]) -> dict[str, Any]:
+def with_any_c_beta(record: Record) -> dict[str, Any]:
     """The record without its c_beta, to label a run that is yet to be tuned, or a whole sweep."""
     return {**record, "config": {**record["config"], "c_beta": None}}
 
 
-def _draft(record: Mapping[str, Any], own: dict[str, Any], varying: set[tuple[Any, str]]) -> Label:
-    algorithm, c_beta = record["algorithm"], record["config"]["c_beta"]
-    is_variant = _PUBLISHED_C_BETA.get(algorithm["label"], c_beta) != c_beta
-    parts: list[str | Maths] = [algorithm["label"]]
-    if is_variant:
-        parts.append(" (tuned variant)")
-    if algorithm["knows_rewards"]:
-        parts.append(" (given rewards)")
-    parts += _representation_list(record["config"]["reps"])
+def _is_variant(record: Record) -> bool:
+    c_beta = record["config"].get("c_beta")
+    return bool(_PUBLISHED_C_BETA.get(record["algorithm"]["label"], c_beta) != c_beta)
+
+
+def _heads(records: Sequence[Record], name: Label | None) -> list[Label]:
+    """The start of each label: the algorithm and its representations."""
+    algorithms, representations = [], []
+    for record in records:
+        algorithm, covered = record["algorithm"], record.get("covered", [])
+        text = algorithm["label"] + " (tuned variant)" * _is_variant(record)
+        text += " (given rewards)" * algorithm["knows_rewards"]
+        algorithms.append("Each algorithm" if "algo" in covered else text)
+        representations.append(() if "reps" in covered else tuple(representation_list(record["config"]["reps"])))
+    if name is None:
+        return [Label((text, *reps)) for text, reps in zip(algorithms, representations, strict=True)]
+    return [
+        Label((*name.parts, *[f", {text}"] * (len(set(algorithms)) > 1), *reps * (len(set(representations)) > 1)))
+        for text, reps in zip(algorithms, representations, strict=True)
+    ]
+
+
+def _draft(record: Record, head: Label, own: dict[str, Any], varying: set[tuple[Any, str]]) -> Label:
+    parts = list(head.parts)
     for key, value in own.items():
-        is_unusual = key.removeprefix("algo.") in algorithm["changed"] and (None, key) in varying
+        is_unusual = key.removeprefix("algo.") in record["algorithm"]["changed"] and (None, key) in varying
         differs = is_unusual or (_owner(own, key), key) in varying
-        if key != "algo.name" and (differs or (key == "c_beta" and is_variant)):
-            text = str(value).removesuffix(".0") if isinstance(value, float) else str(value)
-            name = _SYMBOLS.get(key, key.split(".")[-1])
-            parts += [", ", text] if key == "env.name" else [", ", name, f" = {text}"]
+        if key != "algo" and (differs or (key == "c_beta" and _is_variant(record))):
+            parts += [", ", *setting_parts(key, value)]
     return Label(tuple(parts))
 
 
-def _representation_list(names: Sequence[str]) -> list[str | Maths]:
+def representation_list(names: Sequence[str]) -> list[str | Maths]:
     if len(names) <= 1:
         return [" ", representation_name(names[0])] if names else []
     is_long = len(names) > MAX_LISTED

@@ -3,38 +3,24 @@
 import logging
 import os
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from linrl.base.errors import InputError
-from linrl.base.text import Label
-from linrl.results.curves import Curves
+from linrl.base.errors import InputError, unknown
+from linrl.results.columns import column_curves, column_names
+from linrl.results.filters import Where
 from linrl.results.finding import find_folders
 from linrl.results.folder import RunFolder
 from linrl.results.labels import labels
 from linrl.results.measure import Measure
+from linrl.results.pooling import pooled
+from linrl.results.result import Result as Result
+from linrl.results.result import named_labels
+from linrl.results.styles import Styles, users_label, with_styles
 
 _log = logging.getLogger("linrl")
-
-
-@dataclass(frozen=True, eq=False)
-class Result:
-    """The chosen seeds of one run: its `folder`, their `curves`, and a `label` for figures and tables."""
-
-    folder: RunFolder
-    curves: Curves
-    wanted: int
-    """How many seeds there would be if all those asked for had finished."""
-    label: Label
-    description: Label | None = None
-    """Which run it is, if `label` is the user's own."""
-
-    @property
-    def is_unfinished(self) -> bool:
-        return len(self.curves.seeds) < self.wanted
-
 
 RunSource: TypeAlias = RunFolder | os.PathLike[str] | str
 """A run's folder, or a path with runs at any depth below it."""
@@ -46,8 +32,16 @@ def load_runs(
     sources: RunSource | Iterable[RunSource] = "outputs",
     seeds: int | Sequence[int] | None = None,
     labels: Sequence[str] | None = None,
+    *,
+    where: Where = (),
+    over: str | None = None,
+    y: str | None = None,
+    cumulative: bool = False,
+    styles: Styles | None = None,
+    maths: bool = False,
+    superseded: bool = False,
 ) -> list[Result]:
-    """Read stored runs, to choose their seeds, name them, or work with their curves.
+    """Read stored runs, to select, pool or name them, or to work with their curves.
 
     Args:
         sources: What `run_jobs` returned, a path with runs at any depth below it, or a list of these.
@@ -55,6 +49,16 @@ def load_runs(
             for if the folder came from it, and else all that the folder holds.
         labels: A name for each run, in the order of the results. By default, a label is made of the
             settings in which the runs differ.
+        where: Filters that a run must meet, as in "algo=lsvi_ucb,rlsvi env.dim>=4" or {"env.dim": [4, 8]}.
+        over: A key such as "env.seed". Runs whose given settings differ in it alone become one result,
+            with a curve for each instance: the mean of its seeds. Intervals are then over instances.
+        y: A column of the seed files, such as "regret" or one that the algorithm recorded. The curves then
+            hold its value in each episode, in place of cumulative regret.
+        cumulative: Whether `y` is summed over the episodes so far.
+        styles: For filters, any of `label`, `color`, `linestyle` and `marker`, as in
+            {"algo=lsvi_ucb": {"label": "Ours", "color": "black"}}.
+        maths: Whether `$...$` in your labels is maths. Otherwise it is text.
+        superseded: Whether to keep a root's runs that were repeated after an edit to an input file.
 
     Returns:
         A result for each run, with its `label`, `folder` and `curves`. A run without a finished seed is
@@ -67,8 +71,7 @@ def load_runs(
         >>> result.curves.final.shape
         (2,)
     """
-    listed = [sources] if isinstance(sources, str | os.PathLike | RunFolder) else sources
-    folders = find_folders(listed, is_labelled=labels is not None)
+    folders = find_folders(listed(sources), labels is not None, where, superseded)
     chosen = range(seeds) if isinstance(seeds, int) else seeds
     choices: dict[tuple[Path, frozenset[int] | None], RunFolder] = {}
     for folder in folders:
@@ -77,7 +80,45 @@ def load_runs(
     results = select_runs([(folder, wanted) for (_, wanted), folder in choices.items()])
     if not results:
         raise InputError(f"none of the {len(choices)} runs has a finished seed among those asked for")
-    return with_labels(results, labels)
+    if y is not None:
+        results = _with_column(results, y, cumulative)
+    if over is not None:
+        common_measure(results)
+        results = pooled(results, over)
+    return with_labels(_relabelled(with_styles(results, styles or {}, maths)), labels, maths)
+
+
+def listed(sources: RunSource | Iterable[RunSource]) -> list[RunSource]:
+    return [sources] if isinstance(sources, str | os.PathLike | RunFolder) else list(sources)
+
+
+def _with_column(results: Sequence[Result], name: str, cumulative: bool) -> list[Result]:
+    columns = [column_names(result.folder, result.curves.seeds[0]) for result in results]
+    if not any(name in own for own in columns):
+        raise unknown("column", name, dict.fromkeys(column for own in columns for column in own))
+    kept = []
+    for result, own in zip(results, columns, strict=True):
+        folder, measure = result.folder, result.folder.measure
+        if name not in own:
+            _log.warning("Left out, since it recorded no %s: %s", name, folder.path)
+        elif name == measure.column and cumulative == measure.summed:
+            kept.append(result)
+        else:
+            shown = Measure(name, signed=True, summed=cumulative)
+            if name == measure.column and not cumulative:
+                shown = Measure(f"{name} per episode", measure.signed, summed=False)
+            curves = column_curves(folder, result.curves, name, cumulative)
+            kept.append(replace(result, curves=curves, column=shown))
+    return kept
+
+
+def _relabelled(results: Sequence[Result]) -> list[Result]:
+    records = [result.record for result in results]
+    shown = named_labels(records, [result.name for result in results])
+    return [
+        replace(result, label=label, description=description if result.name else None)
+        for result, label, description in zip(results, shown, labels(records), strict=True)
+    ]
 
 
 def as_results(runs: Runs) -> list[Result]:
@@ -92,7 +133,9 @@ def as_results(runs: Runs) -> list[Result]:
         else:
             # Found together, paths may be reordered, and a caller's names would then miss their runs.
             results += load_runs([folder for source in group for folder in find_folders([source])])
-    names = labels([result.folder.record for result in results])
+    if len({result.pool and result.pool.key for result in results}) > 1:
+        raise InputError("results that are pooled differently cannot be shown together; load them in one call")
+    names = labels([result.record for result in results])
     return [
         result if result in given else replace(result, label=name)
         for result, name in zip(results, names, strict=True)
@@ -105,27 +148,27 @@ def _flattened(runs: Runs) -> list[Any]:
     return [run for part in runs for run in _flattened(part)]
 
 
-def with_labels(results: Sequence[Result], names: Sequence[str] | None) -> list[Result]:
+def with_labels(results: Sequence[Result], names: Sequence[str] | None, maths: bool = False) -> list[Result]:
     if names is None:
         return list(results)
     names = [names] if isinstance(names, str) else names
     if len(names) != len(results):
         raise InputError(f"there are {len(names)} labels for {len(results)} runs")
-    descriptions = labels([result.folder.record for result in results], env_lists=True)
+    descriptions = labels([result.record for result in results], env_lists=True)
     return [
-        replace(result, label=Label((str(name),)), description=description)
+        replace(result, label=users_label(name, maths), description=description, name=None)
         for result, name, description in zip(results, names, descriptions, strict=True)
     ]
 
 
 def common_measure(results: Sequence[Result]) -> Measure:
     """The measure of all these runs. Raises if they differ, since they could not share an axis."""
-    first = results[0].folder
+    first = results[0]
     for result in results:
-        if result.folder.measure != first.measure:
+        if result.measure != first.measure:
             raise InputError(
-                f"{first.path} and {result.folder.path} have different measures, {first.measure.title} "
-                f"and {result.folder.measure.title}; show them apart"
+                f"{first.folder.path} and {result.folder.path} have different measures, "
+                f"{first.measure.title} and {result.measure.title}; show them apart"
             )
     return first.measure
 
