@@ -47,6 +47,8 @@ if TYPE_CHECKING:
     from linrl.figures.diagnostics import plot_selection as plot_selection
     from linrl.figures.regret import plot_panels as plot_panels
     from linrl.figures.regret import plot_regret as plot_regret
+    from linrl.figures.scaling import plot_scaling as plot_scaling
+    from linrl.figures.style import paper_style as paper_style
     from linrl.figures.style import save_figure as save_figure
     from linrl.figures.sweep import plot_sweep as plot_sweep
     from linrl.lanes import kernel as kernel
@@ -60,7 +62,11 @@ if TYPE_CHECKING:
     from linrl.parts.radii import appendix_g_radius as appendix_g_radius
     from linrl.results.diagnostics import diagnostics_table as diagnostics_table
     from linrl.results.folder import RunFolder as RunFolder
+    from linrl.results.listing import episode_table as episode_table
+    from linrl.results.listing import list_runs as list_runs
+    from linrl.results.scaling import scaling_table as scaling_table
     from linrl.results.selection import load_runs as load_runs
+    from linrl.results.tables import latex_table as latex_table
     from linrl.results.tables import summary_table as summary_table
 
 # Imported on first use, so that plotting does not wait for numba, nor running for matplotlib.
@@ -103,12 +109,18 @@ _HOMES = {
     "RunFolder": "results.folder",
     "load_runs": "results.selection",
     "summary_table": "results.tables",
+    "latex_table": "results.tables",
+    "scaling_table": "results.scaling",
+    "list_runs": "results.listing",
+    "episode_table": "results.listing",
     "plot_regret": "figures.regret",
     "plot_panels": "figures.regret",
     "plot_sweep": "figures.sweep",
+    "plot_scaling": "figures.scaling",
     "plot_selection": "figures.diagnostics",
     "plot_eigenvalues": "figures.diagnostics",
     "plot_last_regret": "figures.diagnostics",
+    "paper_style": "figures.style",
     "save_figure": "figures.style",
     "Algorithm": "parts.algorithm",
     "Problem": "parts.algorithm",

@@ -112,13 +112,19 @@ def plural(count: int, noun: str) -> str:
     return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
-def plus_minus(mean: float, half_width: float, figures: int = 2) -> Label:
+def is_extreme(size: float) -> bool:
+    """Whether it reads better with a power of ten."""
+    return 0 < abs(size) < 1e-3 or abs(size) >= 1e7
+
+
+def plus_minus(mean: float, half_width: float, figures: int = 2, has_power: bool | None = None) -> Label:
     """Rounded to `figures` of the half-width, or to three more of the mean if there is none."""
     if not half_width > 1e-9 * abs(mean):
         return Label((f"{mean:.0f}" if 1e5 <= abs(mean) < 1e7 else f"{mean:.{figures + 3}g}",))
-    power = math.floor(math.log10(max(abs(mean), half_width)))
-    if not -4 < power < 7:
-        scaled = plus_minus(mean / 10.0**power, half_width / 10.0**power, figures)
+    size = max(abs(mean), half_width)
+    if is_extreme(size) if has_power is None else has_power:
+        power = math.floor(math.log10(size))
+        scaled = plus_minus(mean / 10.0**power, half_width / 10.0**power, figures, has_power=False)
         return Label(("(", *scaled.parts, ")", Maths(f"e{power}", rf"\times10^{{{power}}}")))
     digits = max(0, figures - 1 - math.floor(math.log10(half_width)))
     return Label((f"{mean:.{digits}f} ", Maths("±", r"\pm"), f" {half_width:.{digits}f}"))

@@ -3,6 +3,7 @@
 COMMANDS = {
     "run": "run an algorithm over seeds",
     "analyze": "say whether representations give constant regret, before any run",
+    "runs": "list stored runs, with their date, state and settings",
     "plot": "draw and tabulate stored runs",
     "rerun": "run stored jobs again from their copies, and say whether the numbers match",
     "learned": "save a seed's policy, Q, weights and design matrices",

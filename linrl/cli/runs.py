@@ -46,7 +46,9 @@ def main(arguments: Sequence[str]) -> int:
 
     parser = RunsParser("linrl runs", __doc__)
     parser.add_argument("--csv", type=Path, metavar="FILE", help="also write the list, with each command")
-    parser.add_argument("--episodes", type=Path, metavar="FILE", help="write a row for each run, seed and episode")
+    parser.add_argument(
+        "--episodes", type=Path, metavar="FILE", help="write a row for each run, seed and episode"
+    )
     parser.add_argument("--superseded", action="store_true", help="with --episodes, keep superseded runs")
     options = parser.options(arguments)
 

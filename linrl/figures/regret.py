@@ -135,9 +135,11 @@ def plot_panels(
 
 
 def panel_values(results: Sequence[Result], key: str) -> list[str | None]:
-    """Each result's panel. Values that linrl chose share the panel None, unless another run was given them."""
+    """Each result's panel. Values that linrl chose share the panel None, unless a run was given them."""
     values = [spelled(value_of(result, key)) for result in results]
-    given = {value for value, result in zip(values, results, strict=True) if key not in chosen_keys(result.record)}
+    given = {
+        value for value, result in zip(values, results, strict=True) if key not in chosen_keys(result.record)
+    }
     return [value if value in given else None for value in values]
 
 
@@ -170,14 +172,22 @@ def scale_values(axes: Axes, measure: Measure, logy: bool) -> None:
         axes.set_ylim(bottom=0, auto=None)
 
 
-def caption(results: Sequence[Result], band: str, spread: str | None = None, notes: Sequence[Label] = (), said: Collection[str] = ()) -> str:
+def caption(
+    results: Sequence[Result],
+    band: str,
+    spread: str | None = None,
+    notes: Sequence[Label] = (),
+    said: Collection[str] = (),
+) -> str:
     """Says what the lines and their spread are, over how many seeds, and what else sets the runs apart."""
     size, spread = sample_size(results), spread or BANDS[band]
     if band == "seeds" and max(len(result.curves.seeds) for result in results) > MAX_SINGLE_SEEDS:
         spread += f" (the first {MAX_SINGLE_SEEDS})"
     if results[0].pool and spread:
         spread = spread.replace("seeds", "instances") if "seeds" in spread else f"{spread} over instances"
-    lines = [Label(("One seed" if size == "1 seed" else "; ".join(filter(None, [f"Mean of {size}", spread])),))]
+    lines = [
+        Label(("One seed" if size == "1 seed" else "; ".join(filter(None, [f"Mean of {size}", spread])),))
+    ]
     if results[0].column and not results[0].column.summed:
         window = max(widest_window(result.folder.rows) * result.folder.rows.every for result in results)
         lines += [Label((f"A point averages up to {window:,} episodes.",))] * (window > 1)

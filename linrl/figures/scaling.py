@@ -90,7 +90,9 @@ def _lines(scaling: Scaling, log: bool, ax: Axes | None, width: float | None) ->
             axes.set_title(panel_title(scaling.by, value))
             _slope_legend(axes, [line for line in scaling.lines if line.panel == value], handles)
     spread = "bars and ±" if any(line.slope for line in scaling.lines) else "bars"
-    words = caption(results, "ci", f"{spread}: 95% confidence interval", scaling_notes(scaling), moving_keys(scaling))
+    words = caption(
+        results, "ci", f"{spread}: 95% confidence interval", scaling_notes(scaling), moving_keys(scaling)
+    )
     add_legend(panels[0], list(handles.values()), list(names.values()), words, is_inside=ax is not None)
     return panels
 
@@ -128,7 +130,8 @@ def _maps(scaling: Scaling, log: bool, ax: Axes | None, width: float | None) -> 
         raise InputError(f"no two runs differ in {' and '.join(scaling.keys)} alone; there is no map to draw")
     means = np.array([result.curves.final.mean() for result in results])
     norm = (LogNorm if log and means.min() > 0 else Normalize)(np.nanmin(means), np.nanmax(means))
-    panels = panels_for(len(scaling.lines), ax, width, *map(_key_title, scaling.keys), row_height=2.0)
+    xlabel, ylabel = map(_key_title, scaling.keys)
+    panels = panels_for(len(scaling.lines), ax, width, xlabel, ylabel, row_height=2.0)
     best = []
     for axes, line in zip(panels, scaling.lines, strict=True):
         columns, rows = (values_of(line.points, key) for key in scaling.keys)

@@ -11,6 +11,7 @@ import matplotlib as mpl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
+from matplotlib.rcsetup import cycler
 
 from linrl.base.errors import InputError
 from linrl.base.files import replacing
@@ -36,7 +37,7 @@ _SIZES = {
     "legend.title_fontsize": 7.5,
 }
 _LINES = {
-    "axes.prop_cycle": mpl.rcsetup.cycler(color=COLOURS),
+    "axes.prop_cycle": cycler(color=COLOURS),
     "legend.frameon": False,
     "legend.handlelength": 2.8,
     "legend.columnspacing": 1.0,
@@ -132,7 +133,9 @@ def panels_for(
         ax.set(xlabel=ax.get_xlabel() or xlabel, ylabel=ax.get_ylabel() or ylabel)
         return [ax]
     if count > MAX_PANELS:
-        raise InputError(f"{count} panels are too many; the limit is {MAX_PANELS}, so filter or pool the runs")
+        raise InputError(
+            f"{count} panels are too many; the limit is {MAX_PANELS}, so filter or pool the runs"
+        )
     if count == 1:
         return [new_axes(width or COLUMN_WIDTH, xlabel=xlabel, ylabel=ylabel)]
     width = width or PAGE_WIDTH
@@ -158,7 +161,9 @@ def add_legend(axes: Axes, handles: Sequence[Any], names: Sequence[str], title: 
     if not is_inside:
         legend_below(axes, handles, names, title)
         return
-    earlier = [entry for entry in zip(*axes.get_legend_handles_labels(), strict=True) if entry[0] not in handles]
+    earlier = [
+        entry for entry in zip(*axes.get_legend_handles_labels(), strict=True) if entry[0] not in handles
+    ]
     axes.legend(
         [*(handle for handle, _ in earlier), *handles],
         [*(name for _, name in earlier), *names],

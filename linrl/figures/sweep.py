@@ -36,7 +36,13 @@ def plot_sweep(results: Runs, logy: bool = False, width: float = COLUMN_WIDTH) -
         # Earlier markers are larger, so that they show around later ones that coincide.
         size = 3.2 + 2.8 * (1 - (n + 1) / len(series))
         bars = axes.errorbar(
-            scales, mean, high - mean, elinewidth=0.7, capsize=1.5, markersize=size, **line_style(n, members[0].look)
+            scales,
+            mean,
+            high - mean,
+            elinewidth=0.7,
+            capsize=1.5,
+            markersize=size,
+            **line_style(n, members[0].look),
         )
         lines.append(bars.lines[0])
     values = sorted({result.folder.config["c_beta"] for result in results})

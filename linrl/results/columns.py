@@ -46,6 +46,8 @@ def column_curves(folder: RunFolder, curves: Curves, name: str, cumulative: bool
         if cumulative:
             result.append(values.cumsum()[stops - 1])
         else:
-            sums, counts = (np.add.reduceat(np.append(part, 0), windows)[::2] for part in (values, lengths * known))
+            sums, counts = (
+                np.add.reduceat(np.append(part, 0), windows)[::2] for part in (values, lengths * known)
+            )
             result.append(sums / np.where(counts, counts, np.nan))
     return replace(curves, cumulative=np.array(result))

@@ -55,15 +55,21 @@ def matching(records: Sequence[Record], where: Where) -> list[bool]:
 def _conditions(where: Where, records: Sequence[Record]) -> list[_Condition]:
     if isinstance(where, Mapping):
         conditions = [
-            _Condition(key, "=", [list(value), *value] if isinstance(value, list | tuple | range) else [value])
+            _Condition(
+                key, "=", [list(value), *value] if isinstance(value, list | tuple | range) else [value]
+            )
             for key, value in where.items()
         ]
         # A list of representations is one value, not a choice among them.
-        conditions = [item._replace(values=item.values[:1]) if item.key == "reps" else item for item in conditions]
+        conditions = [
+            item._replace(values=item.values[:1]) if item.key == "reps" else item for item in conditions
+        ]
     else:
         words = re.split(r"\s+(?=[\w.-]+!?[=<>])", where.strip()) if isinstance(where, str) else where
         conditions = [_parse(word) for word in words if word]
-    return [item if item.key == "date" else item._replace(key=known_key(item.key, records)) for item in conditions]
+    return [
+        item if item.key == "date" else item._replace(key=known_key(item.key, records)) for item in conditions
+    ]
 
 
 def _parse(word: str) -> _Condition:

@@ -55,7 +55,9 @@ def find_folders(
         found = list(compress(found, matching([folder.record for folder in found], where)))
     if left_out := outdated.intersection(found):
         found = [folder for folder in found if folder not in left_out]
-        message = f"{plural(len(left_out), 'run')} superseded after an edit to an input file; --superseded keeps"
+        message = (
+            f"{plural(len(left_out), 'run')} superseded after an edit to an input file; --superseded keeps"
+        )
         if not found:
             raise InputError(f"there is only {message} such runs")
         _log.warning("Left out: %s such runs.", message)

@@ -15,7 +15,7 @@ def covered_keys(records: Sequence[Record], keys: Sequence[str]) -> set[str]:
     for group in covered & {"env", "algo"}:
         values: dict[tuple[str, str], set[str]] = {}
         for own in settings:
-            for key in (key for key in own if key.startswith(f"{group}.")):
+            for key in (key for key in own if key.startswith(f"{group}.") or key == "reps"):
                 values.setdefault((own[group], key), set()).add(spelled(own[key]))
         covered |= {key for _, key in values} - {key for (_, key), seen in values.items() if len(seen) > 1}
     return covered
@@ -44,7 +44,9 @@ def shared_record(records: Sequence[Record], covered: Collection[str]) -> Record
     hashes = _hashes(first, covered)
     if "mdp" not in hashes:
         given = given_settings(first).items()
-        hashes["mdp"] = digest([sorted(item for item in given if item[0].startswith("env") and item[0] not in covered)])
+        hashes["mdp"] = digest(
+            [sorted(item for item in given if item[0].startswith("env") and item[0] not in covered)]
+        )
     return {
         "config": _common([record["config"] for record in records]),
         "algorithm": {**first["algorithm"], **_common([record["algorithm"] for record in records])},
@@ -59,7 +61,9 @@ def _all_chose(records: Sequence[Record], key: str) -> bool:
 
 
 def _identity_in(record: Record, keys: Collection[str], covered: Collection[str]) -> str:
-    return _identity(record, {key: value for key, value in settings_of(record).items() if key in keys}, covered)
+    return _identity(
+        record, {key: value for key, value in settings_of(record).items() if key in keys}, covered
+    )
 
 
 def _identity(record: Record, settings: Mapping[str, Any], covered: Collection[str]) -> str:

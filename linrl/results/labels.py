@@ -36,13 +36,18 @@ def symbol(key: str) -> str | Maths:
 
 def setting_parts(key: str, value: Any) -> list[str | Maths]:
     if key == "reps":
-        return representation_list(value)[1:] if len(value) == 1 else representation_list(value) or ["no reps"]
+        return (
+            representation_list(value)[1:] if len(value) == 1 else representation_list(value) or ["no reps"]
+        )
     text = str(value).removesuffix(".0") if isinstance(value, float) else str(value)
     return [text] if key in ("env", "algo") else [symbol(key), f" = {text}"]
 
 
 def labels(
-    records: Sequence[Record], leave_out: Sequence[str] = (), env_lists: bool = False, name: Label | None = None
+    records: Sequence[Record],
+    leave_out: Sequence[str] = (),
+    env_lists: bool = False,
+    name: Label | None = None,
 ) -> list[Label]:
     """A label for each `run.json`. Two are equal only if their runs differ in `leave_out` keys alone.
 
@@ -140,12 +145,20 @@ def _heads(records: Sequence[Record], name: Label | None) -> list[Label]:
         algorithm, covered = record["algorithm"], record.get("covered", [])
         text = algorithm["label"] + " (tuned variant)" * _is_variant(record)
         text += " (given rewards)" * algorithm["knows_rewards"]
-        algorithms.append("Each algorithm" if "algo" in covered else text)
-        representations.append(() if "reps" in covered else tuple(representation_list(record["config"]["reps"])))
+        algorithms.append("" if "algo" in covered else text)
+        representations.append(
+            () if "reps" in covered else tuple(representation_list(record["config"]["reps"]))
+        )
     if name is None:
         return [Label((text, *reps)) for text, reps in zip(algorithms, representations, strict=True)]
     return [
-        Label((*name.parts, *[f", {text}"] * (len(set(algorithms)) > 1), *reps * (len(set(representations)) > 1)))
+        Label(
+            (
+                *name.parts,
+                *[f", {text}"] * (len(set(algorithms)) > 1),
+                *reps * (len(set(representations)) > 1),
+            )
+        )
         for text, reps in zip(algorithms, representations, strict=True)
     ]
 
@@ -157,6 +170,8 @@ def _draft(record: Record, head: Label, own: dict[str, Any], varying: set[tuple[
         differs = is_unusual or (_owner(own, key), key) in varying
         if key != "algo" and (differs or (key == "c_beta" and _is_variant(record))):
             parts += [", ", *setting_parts(key, value)]
+    if parts[0] == "":  # The algorithm is on an axis, or in a panel's title.
+        parts = parts[2:] or ["All runs"]
     return Label(tuple(parts))
 
 

@@ -8,7 +8,6 @@ import numpy as np
 from linrl.results.columns import column_names, read_columns
 from linrl.results.filters import Where
 from linrl.results.finding import find_folders
-from linrl.results.folder import RunFolder
 from linrl.results.selection import Runs, RunSource, as_results, listed
 from linrl.results.settings import chosen_keys, varying_keys
 from linrl.results.superseding import successors
@@ -17,7 +16,7 @@ from linrl.results.tables import setting_cells
 if TYPE_CHECKING:
     import pandas as pd
 
-ALWAYS_LISTED = ["env", "algo", "reps", "episodes"]
+ALWAYS_LISTED = ["env", "algo", "reps", "episodes", "c_beta"]
 
 
 def list_runs(sources: RunSource | Iterable[RunSource] = "outputs", where: Where = ()) -> "pd.DataFrame":
@@ -41,9 +40,10 @@ def list_runs(sources: RunSource | Iterable[RunSource] = "outputs", where: Where
     import pandas as pd
 
     folders = find_folders(listed(sources), where=where, superseded=True)
-    # A filter on the date must not hide the later run.
-    later = {old.path: new.path for old, new in successors(_everything(sources)).items()}
-    keys = [*ALWAYS_LISTED, *varying_keys([folder.record for folder in folders])]
+    # A filter must hide neither a later run, nor the setting that it selects by.
+    everything = find_folders(listed(sources), superseded=True, warns=False)
+    later = {old.path: new.path for old, new in successors(everything).items()}
+    keys = [*ALWAYS_LISTED, *varying_keys([folder.record for folder in everything])]
     rows = []
     for folder in folders:
         provenance, finished = folder.record["provenance"], folder.finished()
@@ -63,10 +63,6 @@ def list_runs(sources: RunSource | Iterable[RunSource] = "outputs", where: Where
             }
         )
     return pd.DataFrame(rows)
-
-
-def _everything(sources: RunSource | Iterable[RunSource]) -> list[RunFolder]:
-    return find_folders(listed(sources), superseded=True, warns=False)
 
 
 def episode_table(results: Runs) -> "pd.DataFrame":

@@ -1,5 +1,6 @@
 """What a figure or table must say about its runs, beyond their labels."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
@@ -60,4 +61,11 @@ def run_notes(results: Sequence[Result], said: Collection[str] = ()) -> list[Lab
         notes.append(Label(("The runs differ in values that linrl chose: ", *chosen_ranges(chosen), ".")))
     if len({frozenset(result.finals) for result in results if result.pool}) > 1:
         notes.append(Label(("Not all means are over the same instances.",)))
+    inputs = {item for result in results for run in result.runs for item in _inputs(run).items()}
+    if edited := sorted(name for name, count in Counter(name for name, _ in inputs).items() if count > 1):
+        notes.append(Label((f"The runs read different versions of {', '.join(edited)}.",)))
     return notes
+
+
+def _inputs(run: Result) -> dict[str, str]:
+    return dict(run.record["provenance"].get("inputs", {}))

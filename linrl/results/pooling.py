@@ -20,7 +20,9 @@ def pooled(results: Sequence[Result], over: str) -> list[Result]:
     """A result for each group of runs whose given settings differ in `over` alone."""
     key = known_key(over, [result.record for result in results])
     if key in ("episodes", "record_every"):
-        raise InputError(f"runs that differ in {key} have no episodes in common to pool; put it on the x axis")
+        raise InputError(
+            f"runs that differ in {key} have no episodes in common to pool; put it on the x axis"
+        )
     results = having(results, key)
     records = [result.record for result in results]
     covered = covered_keys(records, [key])

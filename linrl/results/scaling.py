@@ -9,6 +9,7 @@ from scipy.special import stdtrit
 
 from linrl.base.errors import InputError
 from linrl.base.text import Label, Maths, NotedTable, plus_minus
+from linrl.results.curves import confidence_interval
 from linrl.results.finding import comparable
 from linrl.results.labels import setting_parts, symbol
 from linrl.results.notes import chosen_ranges, chosen_values
@@ -71,7 +72,9 @@ def scaling_of(results: Sequence[Result], x: str | Sequence[str], by: str | None
             points.sort(key=lambda point: comparable([point.settings[key] for key in keys]))
             places = [spelled([point.settings[key] for key in keys]) for point in points]
             require_distinct(points, places, " and ".join(keys))
-            lines.append(Line(series, label, panel, points, _slope(points, *keys) if len(keys) == 1 else None))
+            lines.append(
+                Line(series, label, panel, points, _slope(points, *keys) if len(keys) == 1 else None)
+            )
     return Scaling(keys, by, lines)
 
 
@@ -130,14 +133,31 @@ def scaling_notes(scaling: Scaling) -> list[Label]:
     notes = []
     if moved := moving_keys(scaling):
         values = {key: own for key, own in chosen_values(scaling.results).items() if key in moved}
-        axes = [part for key in scaling.keys for part in (" and ", symbol(key))][1:]
+        axes = ["with ", symbol(scaling.keys[0])] if len(scaling.keys) == 1 else ["across the map"]
         effect = " The slope includes that change." if any(line.slope for line in scaling.lines) else ""
-        parts: list[str | Maths] = ["Values that linrl chose change with ", *axes, ": ", *chosen_ranges(values)]
+        parts: list[str | Maths] = [
+            "Values that linrl chose change ",
+            *axes,
+            ": ",
+            *chosen_ranges(values),
+        ]
         notes.append(Label((*parts, f".{effect}")))
     is_numeric = all(as_number(value) is not None for value in values_of(scaling.results, scaling.keys[0]))
     if len(scaling.keys) == 1 and is_numeric and not all(line.slope for line in scaling.lines):
         notes.append(Label(("A slope needs two or more points, all above 0 on both axes.",)))
+    if any(_strays(line, scaling.keys[0]) for line in scaling.lines):
+        notes.append(Label(("Some points stray from a power law; a slope's interval does not cover that.",)))
     return notes
+
+
+def _strays(line: Line, key: str) -> bool:
+    """Whether the fitted line misses a point by over twice its interval, and by over 1%."""
+    if not line.slope:
+        return False
+    places = np.array([as_number(point.settings[key]) for point in line.points])
+    mean, _, high = np.transpose([confidence_interval(point.curves.final) for point in line.points])
+    misses = abs(np.exp(line.slope.intercept) * places**line.slope.value - mean)
+    return bool((misses > np.maximum(2 * (high - mean), 0.01 * mean)).any())
 
 
 def slope_rows(scaling: Scaling) -> NotedTable:
@@ -176,4 +196,6 @@ def scaling_table(results: Runs, x: str | Sequence[str], by: str | None = None) 
             slope, half_width, _ = line.slope or (math.nan,) * 3
             row |= {"slope": slope, "slope_low": slope - half_width, "slope_high": slope + half_width}
         rows += [row | setting_cells(point.record, scaling.keys) for point in line.points]
-    return summary_table(scaling.results).assign(**{str(name): own for name, own in pd.DataFrame(rows).items()})
+    return summary_table(scaling.results).assign(
+        **{str(name): own for name, own in pd.DataFrame(rows).items()}
+    )

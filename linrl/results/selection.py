@@ -71,6 +71,8 @@ def load_runs(
         >>> result.curves.final.shape
         (2,)
     """
+    if cumulative and y is None:
+        raise InputError("cumulative needs y, the column to sum; without both, regret is summed")
     folders = find_folders(listed(sources), labels is not None, where, superseded)
     chosen = range(seeds) if isinstance(seeds, int) else seeds
     choices: dict[tuple[Path, frozenset[int] | None], RunFolder] = {}
@@ -134,7 +136,9 @@ def as_results(runs: Runs) -> list[Result]:
             # Found together, paths may be reordered, and a caller's names would then miss their runs.
             results += load_runs([folder for source in group for folder in find_folders([source])])
     if len({result.pool and result.pool.key for result in results}) > 1:
-        raise InputError("results that are pooled differently cannot be shown together; load them in one call")
+        raise InputError(
+            "results that are pooled differently cannot be shown together; load them in one call"
+        )
     names = labels([result.record for result in results])
     return [
         result if result in given else replace(result, label=name)

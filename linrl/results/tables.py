@@ -10,8 +10,9 @@ import numpy as np
 
 from linrl.base.errors import unknown
 from linrl.base.files import write_text
-from linrl.base.text import Label, NotedTable, as_latex, bold, plus_minus, share, write_csv
+from linrl.base.text import Label, NotedTable, as_latex, bold, is_extreme, plus_minus, share, write_csv
 from linrl.results.curves import clear_best, confidence_interval, standard_deviation
+from linrl.results.finding import comparable
 from linrl.results.measure import REGRET
 from linrl.results.notes import chosen_ranges, chosen_values, run_notes, sample_size
 from linrl.results.selection import Result, Runs, as_results, common_measure
@@ -99,7 +100,7 @@ def clear_winners(results: Sequence[Result]) -> list[Result]:
         shared = sorted(set(finals[0]).intersection(*finals))
         if len(shared) > 1 and common_measure(group) == REGRET:
             best = clear_best([np.array([own[unit] for unit in shared]) for own in finals])
-            if best == np.argmin([result.curves.final.mean() for result in group]):
+            if best is not None and best == np.argmin([result.curves.final.mean() for result in group]):
                 winners.append(group[best])
     return winners
 
@@ -112,19 +113,18 @@ def summary_rows(
     if columns is None:
         has_uniform = any(not math.isnan(uniform_share(result)) for result in results)
         columns = ["seeds", "mean", *["uniform"] * has_uniform, *["flat"] * (results[0].column is None)]
-    keys = {key for result in results for key in result.settings}
+    keys = {key for result in results for run in result.runs for key in run.settings}
     for name in columns:
         if name not in COLUMNS and short_key(name) not in keys:
             raise unknown("column of the table", name, [*COLUMNS, "or a setting's key"])
-    rows = []
+    rows, has_power = [], is_extreme(float(np.median([result.curves.final.mean() for result in results])))
     for result in results:
         row: dict[str, str | Label] = {"Run": result.label}
         if described and any(other.description for other in results):
             row = {"Label": result.label, "Run": result.description or result.label}
-        cells = _cells(result, measure.column, digits, result in winners)
+        cells = _cells(result, measure.column, digits, has_power, result in winners)
         for name in columns:
-            value = result.settings.get(short_key(name), "")
-            heading, cell = cells.get(name, (name, f"{value:.4g}" if isinstance(value, float) else spelled(value)))
+            heading, cell = cells.get(name) or (name, _setting(result, short_key(name)))
             row[heading] = cell
         rows.append(row)
     notes = run_notes(results)
@@ -137,11 +137,20 @@ def summary_rows(
     return NotedTable(rows, notes)
 
 
-def _cells(result: Result, what: str, digits: int, is_best: bool) -> dict[str, tuple[str, str | Label]]:
+def _setting(result: Result, key: str) -> str:
+    """Its value, or the range of a pool's values."""
+    values = sorted((run.settings[key] for run in result.runs if key in run.settings), key=comparable)
+    ends = (f"{end:.4g}" if isinstance(end, float) else spelled(end) for end in values[:1] + values[-1:])
+    return " to ".join(dict.fromkeys(ends))
+
+
+def _cells(
+    result: Result, what: str, digits: int, has_power: bool, is_best: bool
+) -> dict[str, tuple[str, str | Label]]:
     """The heading and the cell of each of `COLUMNS`."""
     final, count = result.curves.final, len(result.curves.final)
     mean, _, high = map(float, confidence_interval(final))
-    interval, uniform = plus_minus(mean, high - mean, digits), 100 * uniform_share(result)
+    interval, uniform = plus_minus(mean, high - mean, digits, has_power), 100 * uniform_share(result)
     size = f"{count} of {result.wanted}" if result.is_unfinished else str(count)
     if result.pool:
         size = f"{count} (unfinished)" if result.is_unfinished else str(count)
@@ -152,8 +161,14 @@ def _cells(result: Result, what: str, digits: int, is_best: bool) -> dict[str, t
     return {
         "seeds": ("Instances" if result.pool else "Seeds", size),
         "mean": (f"Final {what} (95% interval)", bold(interval) if is_best else interval),
-        "uniform": ("Of uniform's", "" if math.isnan(uniform) else f"{uniform:{'.0f' if uniform >= 10 else '.2g'}}%"),
-        "flat": (f"No {result.folder.measure.column} in last third", share(int(result.flat.sum()), len(result.flat))),
+        "uniform": (
+            "Of uniform's",
+            "" if math.isnan(uniform) else f"{uniform:{'.0f' if uniform >= 10 else '.2g'}}%",
+        ),
+        "flat": (
+            f"No {result.folder.measure.column} in last third",
+            share(int(result.flat.sum()), len(result.flat)),
+        ),
         "sd": ("SD", rounded(float(standard_deviation(final))) if count > 1 else ""),
         "median": ("Median", rounded(float(np.median(final)))),
         "worst": ("Worst" if result.measure == REGRET else "Greatest", rounded(final.max())),
