@@ -64,16 +64,17 @@ def with_maths(text: str) -> Label:
     from matplotlib.mathtext import MathTextParser
 
     pieces = re.split(r"(?<!\\)\$", text)
+    if len(pieces) % 2 == 0:
+        raise InputError(rf"the label '{text}' has a $ without its partner; write \$ for a dollar sign")
     try:
         MathTextParser("path").parse(text)
     except ValueError as error:
         raise InputError(f"cannot read the maths in '{text}': {str(error).splitlines()[-1]}") from None
-    if len(pieces) % 2 == 0:
-        raise InputError(rf"the label '{text}' has a $ without its partner; write \$ for a dollar sign")
     return Label(
         tuple(
             Maths(f"${piece}$", piece) if place % 2 else piece.replace(r"\$", "$")
             for place, piece in enumerate(pieces)
+            if piece
         )
     )
 

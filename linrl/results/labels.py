@@ -170,7 +170,7 @@ def _draft(record: Record, head: Label, own: dict[str, Any], varying: set[tuple[
         differs = is_unusual or (_owner(own, key), key) in varying
         if key != "algo" and (differs or (key == "c_beta" and _is_variant(record))):
             parts += [", ", *setting_parts(key, value)]
-    if parts[0] == "":  # The algorithm is on an axis, or in a panel's title.
+    if parts[:1] == [""]:  # The algorithm is on an axis, or in a panel's title.
         parts = parts[2:] or ["All runs"]
     return Label(tuple(parts))
 

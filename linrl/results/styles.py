@@ -22,7 +22,7 @@ def with_styles(results: Sequence[Result], styles: Styles, maths: bool) -> list[
     """Where two styles set the same thing for a run, the later one holds."""
     styled = list(results)
     for where, style in styles.items():
-        with prefixed(f"style for '{where}'"):
+        with prefixed(f"style for {where or 'all runs'}"):
             look = {key: value for key, value in style.items() if key != "label"}
             _check(look)
             name = users_label(style["label"], maths) if "label" in style else None

@@ -159,7 +159,7 @@ def test_bold_needs_the_paired_test(store):
 
 
 def test_the_uniform_policy_has_all_of_its_own_regret(cli):
-    assert "100%" in cli("run", "algo=uniform", "env.start=[1,0]", "episodes=20", "seeds=2").out
+    assert "100%" in cli("run", "algo=uniform", "env=river_swim", "episodes=20", "seeds=2").out
     assert summary_table("outputs").uniform_share[0] == pytest.approx(1)
     (path,) = Path("outputs").rglob("run.json")
     path.write_text(json.dumps(json.loads(path.read_bytes()) | {"uniform_regret": 0}))
