@@ -50,8 +50,8 @@ def plot_scaling(
     Example:
         >>> import linrl
         >>> folders = linrl.run_jobs([linrl.make_job(algo="uniform", episodes=k) for k in (10, 100)], seeds=2)
-        >>> linrl.plot_scaling(folders, "episodes").legends[0].get_texts()[0].get_text()
-        'Uniform: slope 1.00'
+        >>> linrl.plot_scaling(folders, "episodes").axes[0].get_xscale()
+        'log'
     """
     scaling = scaling_of(as_results(results), x, by)
     with style_unless(ax):

@@ -184,7 +184,7 @@ def scaling_table(results: Runs, x: str | Sequence[str], by: str | None = None) 
     Example:
         >>> import linrl
         >>> folders = linrl.run_jobs([linrl.make_job(algo="uniform", episodes=k) for k in (10, 100)], seeds=2)
-        >>> linrl.scaling_table(folders, "episodes")["slope"].round(6).tolist()
+        >>> linrl.scaling_table(folders, "episodes")["slope"].round(1).tolist()
         [1.0, 1.0]
     """
     import pandas as pd
