@@ -22,6 +22,11 @@ Failures = list[tuple[str, Exception]]
 """For each point that failed, its label and why."""
 Work = Callable[[Sequence[Point]], Failures]
 
+_TIMED_OUT = (
+    "the job hit its time limit; the same command goes on from there, "
+    "and hydra.launcher.max_num_timeout=N requeues it up to N times"
+)
+
 
 def for_each_point(action: Callable[[Point], object], points: Sequence[Point]) -> Failures:
     """A point that fails does not stop the others."""
@@ -59,7 +64,9 @@ def _launch(sweep: Sweep, points: Sequence[Point], work: Work) -> Failures:
             try:
                 failures = work([point])
             except Exception as error:
-                failures = [(point.label, error)]
+                # submitit raises this from a signal handler, wherever the job happens to be.
+                is_timeout = type(error).__name__ == "UncompletedJobError"
+                failures = [(point.label, InputError(_TIMED_OUT) if is_timeout else error)]
         return printed.getvalue(), failures
 
     config = sweep.loader.load_configuration(sweep.loader.config_name, sweep.fixed_lines, RunMode.MULTIRUN)
