@@ -1,13 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install test lint reproduce-figures reproduce-tables bench
+.PHONY: install test test-slurm lint reproduce-figures reproduce-tables bench
 
 install: .venv/.installed
 
 .venv/.installed: pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --editable ".[dev,gym,dask,slurm]"
+	$(BIN)/python -m pip install --quiet --editable ".[dev,gym,dask,slurm,optuna]"
 	touch $@
 
 # .venv/.extra-NAME stands for the optional extra NAME.
@@ -22,6 +22,10 @@ install: .venv/.installed
 
 test: install
 	$(BIN)/python -m pytest -q -n auto
+
+# Needs root, and Debian's slurm-wlm and munge.
+test-slurm: install
+	scripts/with_slurm.sh $(BIN)/python -m pytest -q tests/execution/test_slurm.py
 
 lint: install
 	$(BIN)/ruff check .

@@ -3,14 +3,19 @@ defaults:
   - env: two_stage
 
 # Names, YAML files, your own Python files, or entries such as {algo: ucbvi, bonus: bernstein}.
-# An entry may have reps of its own, and a c_beta that is then not tuned. The first is the reference.
+# In an entry, one value is obeyed and a list is a grid. The first entry is the reference.
 algos: [lsvi_ucb, rlsvi, epsilon_greedy, ucbvi]
 reps: null        # null takes the environment's; an algorithm that takes one runs once on each
 episodes: 30000
-grid: null        # the values of c_beta to try; null is 1, 2, 5, 10, ... around the environment's
+grid: null        # values of c_beta to try; null tunes multiples of the default c_beta and lambda
+budget: null      # the most points that an algorithm may try; null is 24, or the largest grid listed
+search: grid      # or optuna, which also takes ranges such as {low: 0.01, high: 1, log: true}
 tuning_seeds: 32  # a count n, meaning n seeds from 1000000 on, or a list
 criterion: mean   # tune for the mean final regret, or for the worst seed's
 seeds: 100        # those reported: a count n, meaning 0 to n - 1, or a list
+instances: null   # those reported: a count n, meaning 0 to n - 1, or a list; null is env itself
+tuning_instances: 4  # with instances: a count n, meaning n from 1000000 on, or a list
+over: env.seed    # the setting that picks an instance
 n_jobs: -1        # cores to use; -1 is all
 out: outputs
 cluster: null     # local, or the address of a Dask scheduler

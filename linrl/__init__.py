@@ -31,8 +31,9 @@ if TYPE_CHECKING:
     from linrl.execution.runner import run_jobs as run_jobs
     from linrl.experiments.checking import check_algorithm as check_algorithm
     from linrl.experiments.comparison.contest import compare_algorithms as compare_algorithms
-    from linrl.experiments.comparison.report import comparison_table as comparison_table
-    from linrl.experiments.comparison.report import paired_differences as paired_differences
+    from linrl.experiments.comparison.frames import comparison_table as comparison_table
+    from linrl.experiments.comparison.frames import paired_differences as paired_differences
+    from linrl.experiments.comparison.frames import tuning_table as tuning_table
     from linrl.experiments.comparison.report import write_report as write_report
     from linrl.experiments.comparison.tuning import tune as tune
     from linrl.experiments.diagnostics.replay import diagnose as diagnose
@@ -103,8 +104,9 @@ _HOMES = {
     "diagnostics_table": "results.diagnostics",
     "tune": "experiments.comparison.tuning",
     "compare_algorithms": "experiments.comparison.contest",
-    "comparison_table": "experiments.comparison.report",
-    "paired_differences": "experiments.comparison.report",
+    "comparison_table": "experiments.comparison.frames",
+    "paired_differences": "experiments.comparison.frames",
+    "tuning_table": "experiments.comparison.frames",
     "write_report": "experiments.comparison.report",
     "RunFolder": "results.folder",
     "load_runs": "results.selection",

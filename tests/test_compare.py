@@ -6,7 +6,8 @@ import pytest
 from scipy import stats
 
 from linrl import MDP, Environment, compare_algorithms, make_job, simulate
-from linrl.experiments.comparison.report import comparison_table, report_text, write_report
+from linrl.experiments.comparison.frames import comparison_table
+from linrl.experiments.comparison.report import report_text, write_report
 
 SMALL = ["episodes=150", "seeds=6", "tuning_seeds=4", "n_jobs=1"]
 

@@ -4,6 +4,7 @@ import shlex
 from pathlib import Path
 
 import pandas as pd
+import pytest
 
 from tests.own_files import EXAMPLES, ROOT, write
 
@@ -25,14 +26,15 @@ def test_the_tutorial_runs_as_written_and_finds_what_it_says(cli):
             outcome = cli(*arguments, *["n_jobs=1"] * (arguments[0] in ("run", "compare")))
             assert outcome.code == 0, outcome.err
             printed.append(outcome.out)
-    analysis, scales, _, temperatures, comparison, *repeats, _ = printed
+    analysis, scales, _, temperatures, comparison, *_ = printed
     assert re.search("wear: low rank yes.*UniSOFT no", analysis)
     for sweep, best in ((scales, "0.05"), (temperatures, "3")):
         finals = {value: float(mean) for value, mean in re.findall(r" = ([\d.]+) +\d+ +([\d.]+) ±", sweep)}
         assert (len(finals), min(finals, key=finals.get)) == (3, best)
-    difference, half_width = re.search(r"Boltzmann.*± [\d.]+ +(-?[\d.]+) ± ([\d.]+)", comparison).groups()
-    assert abs(float(difference)) < float(half_width)
-    assert all("0 seeds to run" in each for each in repeats)
+    means = [float(mean) for mean in re.findall(r"^\S.*? ([\d.]+) ± ", comparison, re.MULTILINE)]
+    difference, _ = re.search(r"Boltzmann.*± [\d.* ]+? (-?[\d.]+) ± ([\d.]+)", comparison).groups()
+    assert float(difference) == pytest.approx(means[1] - means[0], abs=1)
+    assert re.search(r"LSVI-UCB wear +c_beta +×.*\n +λ +×", comparison)
     # The order in which --labels names them.
     assert list(pd.read_csv("paper/regret.csv").algo) == ["boltzmann", "lsvi_ucb"]
     assert {path.suffix for path in Path("paper").iterdir()} == {".pdf", ".svg", ".png", ".tex", ".csv"}

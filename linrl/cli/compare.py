@@ -1,7 +1,8 @@
-"""Tune c_beta for each algorithm on the same grid, then compare them on other seeds.
+"""Tune each algorithm within the same budget, then compare them on other seeds or instances.
 
 linrl compare env=simplex 'algos=[lsvi_ucb,rlsvi,psrl,my_algorithm.py]'
 linrl compare 'algos=[lsvi_leader,lsvi_ucb,{algo:ucbvi,bonus:bernstein}]' 'reps=[phi2,phi4]'
+linrl compare env=simplex instances=20 seeds=8 'algos=[lsvi_ucb,{algo:mine.py,step:[0.1,0.3]}]'
 """
 
 from collections.abc import Sequence

@@ -57,6 +57,11 @@ class CompareSettings(_RegretSettings):
     grid: Any
     tuning_seeds: Any
     criterion: Any
+    instances: Any
+    tuning_instances: Any
+    over: Any
+    budget: Any
+    search: Any
 
 
 class DeepSettings(_CommandSettings):

@@ -33,9 +33,10 @@ def test_the_choice_and_its_edge(final, criterion, c_beta, edge):
     assert (tuned.c_beta, tuned.edge) == (c_beta, edge)
 
 
-def test_the_default_grid_surrounds_the_environments_value():
-    assert default_grid(0.2) == [2e-4, 5e-4, 1e-3, 2e-3, 5e-3, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2]
-    assert default_grid(0.01)[::15] == [1e-5, 1]
+def test_the_default_grid_surrounds_the_default_value():
+    grid = default_grid(0.2)
+    assert (len(grid), grid[0], grid[14], grid[-1]) == (24, 0.00602, 0.2, 1.9)
+    assert np.diff(np.log10(grid)) == pytest.approx(2.5 / 23, abs=0.005)
 
 
 def test_a_cache_serves_only_the_same_job_and_seeds(tmp_path, monkeypatch):

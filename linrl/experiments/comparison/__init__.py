@@ -1,1 +1,1 @@
-"""Tuning c_beta on some seeds, and comparing algorithms on others."""
+"""Tuning algorithms on some seeds or instances, and comparing them on others."""

@@ -1,61 +1,27 @@
-"""Tunes every algorithm alike, then runs them all on seeds that the tuning never saw."""
+"""Tunes every algorithm alike, then runs them all on seeds or instances that the tuning never saw."""
 
 import logging
-from dataclasses import dataclass, replace
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
-import numpy as np
-
-from linrl.base.arrays import Flags, digest
+from linrl.base.arrays import digest
 from linrl.base.errors import InputError
 from linrl.base.files import safe_name
-from linrl.base.settings import seed_list
-from linrl.base.text import Label, Maths
-from linrl.engine.job import Job
-from linrl.envs.loading import load_environment
+from linrl.base.settings import core_count, seed_list
+from linrl.execution.cluster import dask_workers
 from linrl.execution.runner import Run, run_jobs
 from linrl.experiments.comparison import tuning
-from linrl.experiments.comparison.entrants import Entrant, make_entrants
-from linrl.experiments.comparison.tuning import Criterion, Tuning
-from linrl.results.selection import Result, load_runs
-
-OUTLIER_FACTOR = 5
-C_BETA = Maths("c_beta", r"c_\beta")
+from linrl.experiments.comparison.entrants import make_entrants, names
+from linrl.experiments.comparison.instances import load_instances
+from linrl.experiments.comparison.search import Rules, plan_searches, run_searches
+from linrl.experiments.comparison.standings import Comparison, Standing, value_text
+from linrl.experiments.comparison.trials import Trial
+from linrl.experiments.comparison.tuning import Criterion
+from linrl.results.selection import load_runs
 
 _log = logging.getLogger("linrl")
-
-
-@dataclass(frozen=True, eq=False)
-class Standing:
-    """How one algorithm did."""
-
-    name: Label
-    job: Job
-    """With the c_beta that was chosen."""
-    tuning: Tuning | None
-    result: Result
-    """On the reported seeds."""
-
-    @property
-    def outliers(self) -> Flags:
-        """Seeds with regret in the last third, and over `OUTLIER_FACTOR` times the median in all."""
-        curves = self.result.curves
-        return ~curves.flat & (curves.final > OUTLIER_FACTOR * np.median(curves.final))
-
-
-@dataclass(frozen=True, eq=False)
-class Comparison:
-    """The outcome of `compare_algorithms`."""
-
-    standings: list[Standing]
-    """In the order given. The first is the reference for differences."""
-    folder: Path
-    """Where its report belongs."""
-
-    @property
-    def results(self) -> list[Result]:
-        return [standing.result for standing in self.standings]
 
 
 def compare_algorithms(
@@ -71,28 +37,42 @@ def compare_algorithms(
     out: Path | str = "outputs",
     progress: bool = False,
     cluster: Any = None,
+    *,
+    instances: Any = None,
+    tuning_instances: Any = 4,
+    over: str = "env.seed",
+    budget: int | None = None,
+    search: Literal["grid", "optuna"] = "grid",
 ) -> Comparison:
-    """Compare algorithms fairly: tune each one's c_beta on some seeds, then run them all on other seeds.
+    """Compare algorithms fairly: tune each on some seeds or instances, then run them all on others.
 
-    c_beta scales how much an algorithm explores. Every algorithm gets the same values to choose from.
+    It tunes c_beta, which scales how much an algorithm explores, the regularization λ, and any setting for
+    which you list values. Every algorithm may try the same number of points.
 
     Args:
         algos: A list of algorithms. An entry is a name, a Python file, an algorithm from `load_algorithm`, or
-            a dict with settings, such as {"algo": "lsvi_ucb", "reps": "phi2"}. An entry that gives its own
-            "c_beta" is not tuned. Differences are measured from the first.
+            a dict with settings, such as {"algo": "lsvi_ucb", "reps": "phi2"}. A setting with one value
+            is not tuned, and a list of values is a grid. Differences are measured from the first.
         env: An environment's name or file, an `Environment` or an `MDP`.
         reps: The representations; by default, the environment's own. If they are given, an algorithm that
             takes only one enters once for each.
         episodes: The number of episodes in each run.
-        grid: The values of c_beta to try. By default, …, 0.1, 0.2, 0.5, 1, … around the environment's own.
+        grid: Values of c_beta to try, in place of the search over multiples of the default c_beta and λ.
         tuning_seeds: A count, meaning seeds from 1,000,000 on, or a list.
-        criterion: Choose the c_beta with the least "mean" final regret, or with the least on its "worst"
+        criterion: Choose the point with the least "mean" final regret, or with the least on its "worst"
             seed.
         seeds: The seeds to report: a count n, meaning 0 to n − 1, or a list. None may be a tuning seed.
         n_jobs: The number of cores to use, or -1 for all.
-        out: The folder under which runs are stored. Those already there are reused.
+        out: Runs are stored in its folder `comparisons`. Those already there are reused.
         progress: Whether to show a progress bar.
         cluster: "local", the address of a Dask scheduler, or a Dask client.
+        instances: The instances to report on: a count n, meaning 0 to n − 1, or a list of values of `over`.
+            They are then the unit of every interval. By default, there is only `env` itself.
+        tuning_instances: With `instances`, those to tune on: a count, meaning 1,000,000 on, or a list.
+        over: The environment's setting that picks an instance.
+        budget: The most points that an algorithm may try. By default 24, or the largest grid that you list.
+        search: "grid", or "optuna", which needs that extra and also takes ranges such as
+            {"low": 0.01, "high": 1, "log": True}.
 
     Returns:
         The comparison, for `comparison_table`, `paired_differences` and `write_report`. Its `results` can go
@@ -106,37 +86,43 @@ def compare_algorithms(
         >>> linrl.comparison_table(comparison)["tuned"].tolist()
         [True, False]
     """
-    environment, root = load_environment(env), Path(out).expanduser() / "comparisons"
-    entrants = make_entrants(environment, algos, reps, episodes)
+    shown, tuned_on = load_instances(env, over, instances, tuning_instances)
+    environment, root = shown.environments[0], Path(out).expanduser() / "comparisons"
+    rules = Rules.parse({"grid": grid, "criterion": criterion, "search": search, "budget": budget})
+    entrants = make_entrants(environment, algos, reps, episodes, rules.grid and sorted(set(rules.grid)))
+    entrants, budget = plan_searches(entrants, rules)
     seeds, trial_seeds = seed_list(seeds), tuning.tuning_seeds(tuning_seeds)
-    grid = tuning.checked_grid(entrants[0].job, grid, criterion)
     if common := set(seeds) & set(trial_seeds):
         raise InputError(
             f"seed {min(common)} is in both seeds and tuning_seeds, which would flatter the tuned"
         )
-    for entrant in entrants:
-        Run(entrant.job, seeds, out, n_jobs)  # What does not fit is refused before the tuning.
+    for entrant in entrants:  # What does not fit is refused before the tuning.
+        first, *_ = map(entrant.first_job, shown.environments)
+        Run(first, seeds, root / "runs", n_jobs)
 
-    def tune(entrant: Entrant) -> Tuning:
-        _log.info("Tuning %s: %d values on %d seeds.", entrant.name.render(), len(grid), len(trial_seeds))
-        return tuning.tune(
-            entrant.job, grid, trial_seeds, criterion, n_jobs, root / ".tuning", progress, cluster
+    with ExitStack() as stack:
+        if cluster == "local":  # Its workers start once for all the rounds.
+            cluster = stack.enter_context(dask_workers(cluster, core_count(n_jobs))).client
+        new_trial = partial(Trial, seeds=trial_seeds, n_jobs=n_jobs, cache=root / ".tuning")
+        searches = run_searches(
+            entrants, tuned_on.environments, budget, criterion, new_trial, progress, cluster
         )
+        winners = [searches[entrant].best if entrant in searches else {} for entrant in entrants]
+        jobs = [
+            [entrant.job(instance, best) for instance in shown.environments]
+            for entrant, best in zip(entrants, winners, strict=True)
+        ]
+        _log.info("Running all on other %s.", "instances" if shown.key else "seeds")
+        every_job = [job for row in jobs for job in row]
+        folders = run_jobs(every_job, seeds, root / "runs", n_jobs, progress, cluster=cluster)
 
-    tunings = [tune(entrant) if entrant.is_tuned else None for entrant in entrants]
-    jobs = [
-        replace(entrant.job, c_beta=tuned.c_beta) if tuned else entrant.job
-        for entrant, tuned in zip(entrants, tunings, strict=True)
+    runs = {job: load_runs(folder, seeds)[0] for job, folder in zip(every_job, folders, strict=True)}
+    standings = [
+        Standing(name, searches.get(entrant), row, [runs[job] for job in row], shown.key)
+        for entrant, name, row in zip(entrants, names(entrants, [row[0] for row in jobs]), jobs, strict=True)
     ]
-    _log.info("Running all on %d other seeds.", len(seeds))
-    folders = run_jobs(jobs, seeds, out, n_jobs, progress, cluster=cluster)
-    standings = []
-    for entrant, job, tuned, folder in zip(entrants, jobs, tunings, folders, strict=True):
-        scale = (", ", C_BETA, f" = {job.c_beta:g}") if job.algorithm.uses_c_beta else ()
-        result = replace(load_runs(folder, seeds)[0], label=Label((*entrant.name.parts, *scale)))
-        standings.append(Standing(entrant.name, job, tuned, result))
-    runs = [
-        (folder.record["hash"], entrant.is_tuned) for folder, entrant in zip(folders, entrants, strict=True)
-    ]
-    identity = digest([runs, sorted(seeds), grid, trial_seeds, criterion])
-    return Comparison(standings, root / f"{safe_name(environment.name)}-{identity[:10]}")
+    tried = [[value_text([*point.items()]) for point in found.points] for found in searches.values()]
+    method = [sorted(seeds), trial_seeds, tuned_on.values, criterion, search, budget, tried]
+    identity = digest([[folder.record["hash"] for folder in folders], method])
+    folder = root / f"{safe_name(environment.name)}-{identity[:10]}"
+    return Comparison(standings, folder, shown, tuned_on, trial_seeds, rules, budget)

@@ -2,27 +2,30 @@
 
 import math
 import textwrap
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.ticker import NullLocator
 
 from linrl.base.arrays import Flags, Floats
-from linrl.base.text import Label
-from linrl.experiments.comparison.tuning import Tuning
+from linrl.base.text import Label, escape
+from linrl.experiments.comparison.axes import Axis, is_number
+from linrl.experiments.comparison.search import Search
+from linrl.experiments.comparison.standings import SYMBOLS, Comparison, value_text
 from linrl.figures.regret import axis_title
 from linrl.figures.style import COLOURS, PAGE_WIDTH, legend_below, new_figure, new_panels, paper_style
-from linrl.results.selection import Result, common_measure
+from linrl.results.selection import common_measure
 
-SEED_KINDS = ["Seed without regret in the last third", "Seed with regret in the last third"]
+KINDS = ["{} without regret in the last third", "{} with regret in the last third"]
 
 
 @paper_style()
-def plot_final_regret(results: Sequence[Result]) -> Axes:
-    """A row for each run, with a mark for each seed."""
+def plot_final_regret(comparison: Comparison) -> Axes:
+    """A row for each algorithm, with a mark for each seed or instance."""
+    results = comparison.results
     figure = new_figure(PAGE_WIDTH, 0.6 + 0.28 * len(results))
     axes = figure.add_subplot(xlabel=axis_title(f"final {common_measure(results).title}"))
     for row, result in enumerate(results):
@@ -32,27 +35,62 @@ def plot_final_regret(results: Sequence[Result]) -> Axes:
     axes.set_yticks(range(len(results)), [result.label.render("mathtext") for result in results])
     axes.set_ylim(len(results) - 0.5, -0.5)
     _regret_axis(axes, "x", np.concatenate([result.curves.final for result in results]))
-    legend_below(figure, [*seeds, mean], [*SEED_KINDS, "Mean"])
+    legend_below(figure, [*seeds, mean], [*(kind.format(comparison.unit.title()) for kind in KINDS), "Mean"])
     return axes
 
 
 @paper_style()
-def plot_tuning(tunings: Sequence[tuple[Label, Tuning]]) -> Figure:
-    """A panel for each algorithm, with a mark for each tuning seed at each value of the grid."""
-    columns = 2 if len(tunings) == 4 else min(len(tunings), 3)
-    figure, panels = new_panels(
-        len(tunings), columns, PAGE_WIDTH, r"$c_\beta$", "Final cumulative regret", 1.8
-    )
-    everything = np.concatenate([tuned.final.ravel() for _, tuned in tunings])
-    for axes, (name, tuned) in zip(panels, tunings, strict=True):
-        axes.set(xscale="log", title=_wrapped(name, 105 // columns))
-        places = tuned.grid[:, None] * np.geomspace(0.88, 1 / 0.88, len(tuned.seeds))
-        seeds = _seeds(axes, places, tuned.final, ~tuned.is_late)
-        (mean,) = axes.plot(tuned.grid, tuned.final.mean(axis=1), "k.-", markersize=3)
-        chosen = axes.axvline(tuned.c_beta, color="0.4", linestyle="--", linewidth=0.8, zorder=1)
+def plot_tuning(comparison: Comparison) -> Figure:
+    """A panel for each algorithm and tuned setting, with a mark for each tuning seed."""
+    tuned = [
+        (standing.name, search, axis)
+        for standing in comparison.standings
+        if (search := standing.search)
+        for axis in search.axes
+    ]
+    columns = 2 if len(tuned) == 4 else min(len(tuned), 3)
+    figure, panels = new_panels(len(tuned), columns, PAGE_WIDTH, "", "Final cumulative regret", 1.8)
+    everything = np.concatenate([search.final.ravel() for _, search, _ in tuned])
+    for axes, (name, search, axis) in zip(panels, tuned, strict=True):
+        setting = Label((SYMBOLS.get(axis.key, axis.key), " / default" if axis.decades else ""))
+        axes.set(title=_wrapped(name, 105 // columns), xlabel=setting.render("mathtext"))
+        handles = _profile(axes, search, axis)
         _regret_axis(axes, "y", everything)
-    legend_below(figure, [*seeds, mean, chosen], [*SEED_KINDS, "Mean", "Chosen"])
+    has_others = any(len(search.axes) > 1 for _, search, _ in tuned)
+    legend_below(
+        figure,
+        handles,
+        [*(kind.format("Seed") for kind in KINDS), "Mean", "Chosen"],
+        "Each value at the best of the other settings tried with it" if has_others else None,
+    )
     return figure
+
+
+def _profile(axes: Axes, search: Search, axis: Axis) -> list[Line2D]:
+    values = [point[axis.key] for point in search.points]
+    if all(map(is_number, values)):
+        places = np.array(values, dtype=float)
+        if places.min() > 0 and places.max() > 5 * places.min():
+            axes.set_xscale("log")
+            axes.xaxis.set_minor_locator(NullLocator())
+        if len(distinct := np.unique(places)) <= 4 or places.max() < 30 * places.min():
+            ticks = distinct[:: math.ceil(len(distinct) / 4)]
+            axes.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
+    else:
+        places = np.array([axis.values.index(value) for value in values], dtype=float)
+        axes.set_xticks(
+            range(len(axis.values)), [escape(value_text(value), "mathtext") for value in axis.values]
+        )
+    ranking = np.array(search.ranking)
+    shown = ranking[np.unique(places[ranking], return_index=True)[1]]
+    final, is_late = (array[shown].reshape(len(shown), -1) for array in (search.final, search.is_late))
+    scale = axes.xaxis.get_transform()
+    centres = scale.transform(places[shown])
+    spread = centres[:, None] + 0.02 * (np.ptp(centres) or 1) * np.linspace(-1, 1, final.shape[1])
+    seeds = _seeds(axes, scale.inverted().transform(spread.ravel()), final.ravel(), ~is_late.ravel())
+    (mean,) = axes.plot(places[shown], final.mean(axis=1), "k.-", markersize=3)
+    chosen = axes.axvline(places[search.index], color="0.4", linestyle="--", linewidth=0.8, zorder=1)
+    return [*seeds, mean, chosen]
 
 
 def _seeds(axes: Axes, x: Floats, y: Floats, flat: Flags) -> list[Line2D]:

@@ -1,88 +1,55 @@
-"""A comparison as tables, notes and files."""
+"""A comparison as text, LaTeX and files."""
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import combinations
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from linrl.base.arrays import Floats
 from linrl.base.files import write_text
-from linrl.base.text import Label, Maths, TextTable, as_latex, as_text, escape, plus_minus, share, write_csv
-from linrl.experiments.comparison.contest import C_BETA, OUTLIER_FACTOR, Comparison, Standing
+from linrl.base.text import (
+    Label,
+    Maths,
+    TextTable,
+    as_latex,
+    as_text,
+    bold,
+    escape,
+    plural,
+    plus_minus,
+    share,
+    write_csv,
+)
+from linrl.experiments.comparison.axes import Axis, is_number
 from linrl.experiments.comparison.figures import plot_final_regret, plot_tuning
-from linrl.experiments.comparison.tuning import Tuning
+from linrl.experiments.comparison.frames import (
+    best_standing,
+    comparison_table,
+    instance_table,
+    paired_differences,
+    tuning_table,
+)
+from linrl.experiments.comparison.standings import (
+    OUTLIER_FACTOR,
+    SYMBOLS,
+    TIMES,
+    Comparison,
+    Standing,
+    value_text,
+)
 from linrl.figures.regret import plot_regret
 from linrl.figures.style import save_figure
 from linrl.results.curves import confidence_interval
-from linrl.results.tables import summary_table
 
 EDGE_MARK = Maths("†", r"^\dagger")
-
-
-def comparison_table(comparison: Comparison) -> pd.DataFrame:
-    """Tabulate how each algorithm of a comparison did.
-
-    Args:
-        comparison: What `compare_algorithms` returned.
-
-    Returns:
-        The columns of `summary_table`, and these: whether c_beta was `tuned`; `grid_edge`, "lowest" or
-        "highest" if the choice lies at an end of the grid; the `median` and `worst` final regret of a seed;
-        `late_share`, the share of seeds that are not flat; and how many of those are `outliers`, with over
-        5 times the median regret.
-    """
-    rows = [
-        {
-            "tuned": standing.tuning is not None,
-            "grid_edge": (standing.tuning and standing.tuning.edge) or "",
-            "median": np.median(standing.result.curves.final),
-            "worst": standing.result.curves.final.max(),
-            "late_share": (~standing.result.curves.flat).mean(),
-            "outliers": standing.outliers.sum(),
-        }
-        for standing in comparison.standings
-    ]
-    return summary_table(comparison.results).join(pd.DataFrame(rows))
-
-
-def paired_differences(comparison: Comparison) -> pd.DataFrame:
-    """Compare every two algorithms seed by seed, which cancels the luck that they share.
-
-    Args:
-        comparison: What `compare_algorithms` returned.
-
-    Returns:
-        A row for each pair. `mean` is the final regret of `label` less that of `reference`, so it is
-        negative if `label` did better. `ci_low` to `ci_high` is its 95% confidence interval. `lower_share`
-        and `higher_share` are the shares of seeds on which `label` had less and more regret.
-    """
-    rows = []
-    for reference, other in combinations(comparison.results, 2):
-        differences = other.curves.final - reference.curves.final
-        shares = (differences < 0).mean(), (differences > 0).mean()
-        rows.append(
-            [other.label.render(), reference.label.render(), *confidence_interval(differences), *shares]
-        )
-    columns = ["label", "reference", "mean", "ci_low", "ci_high", "lower_share", "higher_share"]
-    return pd.DataFrame(rows, columns=columns)
-
-
-def tuning_table(comparison: Comparison) -> pd.DataFrame:
-    """One row for each tuned algorithm, value of the grid and tuning seed."""
-    rows = []
-    for name, tuned in _tunings(comparison):
-        label, chosen = name.render(), tuned.index
-        for (n, seed), final in np.ndenumerate(tuned.final):
-            rows.append([label, tuned.grid[n], tuned.seeds[seed], final, tuned.is_late[n, seed], n == chosen])
-    return pd.DataFrame(rows, columns=["label", "c_beta", "seed", "final", "is_late", "is_chosen"])
+MOST_VALUES_SHOWN = 6
 
 
 def report_text(comparison: Comparison) -> str:
-    return f"{_method(comparison)}\n\n{as_text(_rows(comparison))}\n\n{_notes(comparison)}\n"
+    tables = [as_text(rows) for rows in (_rows(comparison), _search_rows(comparison)) if rows]
+    return "\n\n".join([_method(comparison), *tables, _notes(comparison)]) + "\n"
 
 
 def report_latex(comparison: Comparison) -> str:
@@ -107,46 +74,88 @@ def write_report(comparison: Comparison, folder: Path | str | None = None) -> Pa
     write_csv(folder / "table.csv", comparison_table(comparison))
     write_csv(folder / "differences.csv", paired_differences(comparison))
     write_csv(folder / "tuning.csv", tuning_table(comparison))
+    if comparison.instances.key:
+        write_csv(folder / "instances.csv", instance_table(comparison))
     results = comparison.results
-    drawings: dict[str, Any] = {"regret": plot_regret(results), "seeds": plot_final_regret(results)}
+    drawings: dict[str, Any] = {"regret": plot_regret(results), "seeds": plot_final_regret(comparison)}
     # One learner with linear regret flattens all the others on linear axes.
     if any(result.curves.final.any() for result in results):
         drawings["regret_log"] = plot_regret(results, logx=True, logy=True)
-    if tunings := _tunings(comparison):
-        drawings["tuning"] = plot_tuning(tunings)
+    if searches := _search_rows(comparison):
+        write_text(folder / "search.tex", as_latex(searches))
+        drawings["tuning"] = plot_tuning(comparison)
     for name, drawing in drawings.items():
         save_figure(drawing, folder / name, ("pdf", "png"))
     return folder
 
 
-def _tunings(comparison: Comparison) -> list[tuple[Label, Tuning]]:
-    return [(standing.name, standing.tuning) for standing in comparison.standings if standing.tuning]
-
-
 def _rows(comparison: Comparison) -> TextTable:
-    reference, rows = comparison.standings[0], []
+    reference, best, rows = comparison.standings[0], best_standing(comparison), []
     for standing in comparison.standings:
-        curves = standing.result.curves
-        differences = curves.final - reference.result.curves.final
+        final = standing.result.curves.final
+        differences, mean = final - reference.result.curves.final, _with_interval(final)
         row: dict[Any, str | Label] = {
             "Algorithm": standing.name,
-            Label((C_BETA,)): _scale(standing),
-            "Mean": _with_interval(curves.final),
+            Label((SYMBOLS["c_beta"],)): _scale(standing),
+            "Mean": bold(mean) if standing is best else mean,
             "Difference": "" if standing is reference else _with_interval(differences),
-            "Median": _rounded(np.median(curves.final)),
-            "Worst": _rounded(curves.final.max()),
-            "Late": share(int((~curves.flat).sum()), len(curves.seeds)),
+            "Median": _rounded(np.median(final)),
+            "Worst": _rounded(final.max()),
+            "Late": share(int(standing.is_late.sum()), standing.is_late.size),
             "Outliers": str(standing.outliers.sum()),
         }
         rows.append(row)
     return rows
 
 
+def _search_rows(comparison: Comparison) -> TextTable:
+    """A row for each tuned setting. An algorithm's first has what belongs to its whole search."""
+    rows: list[dict[str, str | Label]] = []
+    for standing in comparison.standings:
+        if not (search := standing.search):
+            continue
+        for axis in search.axes:
+            is_first = axis is search.axes[0]
+            rows.append(
+                {
+                    "Tuning": standing.name if is_first else "",
+                    "Setting": Label((SYMBOLS.get(axis.key, axis.key),)),
+                    "Searched": _searched(axis),
+                    "Chosen": _chosen(standing, axis.key),
+                    "Points": str(len(search.points)) if is_first else "",
+                    "CPU": f"{_rounded(search.seconds)} s" if is_first else "",
+                }
+            )
+    return rows
+
+
+def _searched(axis: Axis) -> Label:
+    if axis.span:
+        text = f"{axis.span.low:g} to {axis.span.high:g}{' (log)' * axis.span.log}"
+    elif len(axis.values) > MOST_VALUES_SHOWN and all(map(is_number, axis.values)):
+        text = f"{len(axis.values)} from {min(axis.values):g} to {max(axis.values):g}"
+    else:
+        text = ", ".join(map(value_text, axis.values))
+    return Label((TIMES, " ", text) if axis.decades else (text,))
+
+
+def _chosen(standing: Standing, key: str) -> Label:
+    """With the multiple beside the value, if they are two things."""
+    assert standing.search
+    parts = standing.choice(key).parts
+    if standing.axes[key].decades and TIMES not in parts:
+        parts = (TIMES, f"{standing.search.best[key]:g} = ", *parts)
+    return _marked(standing, key, Label(parts))
+
+
+def _marked(standing: Standing, key: str, label: Label) -> Label:
+    return Label((*label.parts, EDGE_MARK)) if standing.search and key in standing.search.edges else label
+
+
 def _scale(standing: Standing) -> str | Label:
-    if standing.tuning is None:
-        return f"{standing.job.c_beta:g} (fixed)" if standing.job.algorithm.uses_c_beta else "none"
-    value = f"{standing.job.c_beta:g}"
-    return Label((value, EDGE_MARK)) if standing.tuning.edge else value
+    if "c_beta" in standing.axes:
+        return _marked(standing, "c_beta", standing.choice("c_beta"))
+    return f"{standing.job.c_beta:g} (fixed)" if standing.job.algorithm.uses_c_beta else "none"
 
 
 def _with_interval(samples: Floats) -> Label:
@@ -156,47 +165,79 @@ def _with_interval(samples: Floats) -> Label:
 
 
 def _rounded(value: float) -> str:
-    return f"{value:.3g}" if value < 100 else f"{value:.0f}"
+    return f"{value:.0f}" if 100 <= value < 1e7 else f"{value:.3g}"
 
 
 def _method(comparison: Comparison) -> str:
-    job, seeds = comparison.standings[0].job, len(comparison.results[0].curves.seeds)
-    lines = [
-        f"Cumulative regret on {job.environment.name} after {job.episodes:,} episodes, over {seeds} seeds."
-    ]
-    if tunings := _tunings(comparison):
-        _, tuned = tunings[0]
-        lines.append(
-            f"c_beta is the one of {len(tuned.grid)} values from {tuned.grid[0]:g} to {tuned.grid[-1]:g} "
-            f"with the least {tuned.criterion} regret on {len(tuned.seeds)} other seeds."
+    first, rules = comparison.standings[0], comparison.rules
+    job, (instances, seeds) = first.job, first.final.shape
+    shown, tuned = plural(seeds, "seed"), plural(len(comparison.tuning_seeds), "other seed")
+    if first.over:
+        shown = f"{plural(instances, 'instance')} ({first.over}) of {shown} each"
+        tuned = (
+            f"{plural(len(comparison.tuning_instances.values), 'other instance')} "
+            f"of {plural(len(comparison.tuning_seeds), 'seed')} each"
         )
-    scales = dict.fromkeys(str(standing.job.reward_scale) for standing in comparison.standings)
-    lines.append(f"Rewards r were {job.environment.mdp.noise_text}, and learners saw {' or '.join(scales)}.")
+    lines = [f"Cumulative regret on {job.environment.name} after {job.episodes:,} episodes, over {shown}."]
+    if any(standing.search for standing in comparison.standings):
+        lines.append(
+            f"Each algorithm had a budget of {plural(comparison.budget, 'point')} "
+            f"({'Optuna' if rules.search == 'optuna' else 'a grid'}), "
+            f"and took the one with the least {rules.criterion} regret on {tuned}."
+        )
+    scales = dict.fromkeys(
+        str(job.reward_scale) for standing in comparison.standings for job in standing.jobs
+    )
+    seen = " or ".join(scales) if len(scales) <= 3 else "them rescaled for each instance"
+    lines.append(f"Rewards r were {job.environment.mdp.noise_text}, and learners saw {seen}.")
     return "\n".join(lines)
 
 
 def _notes(comparison: Comparison) -> str:
+    standings, unit = comparison.standings, comparison.unit
     lines = [
-        f"±: 95% interval. Difference: from {comparison.standings[0].name.render()}, paired by seed.",
+        f"±: 95% interval over {unit}s. Difference: from {standings[0].name.render()}, paired by {unit}.",
         "Late: seeds with regret in the last third. "
         f"Outliers: those of them with over {OUTLIER_FACTOR} times the median regret.",
-        "",
-        *(note for standing in comparison.standings for note in _warnings(standing)),
     ]
+    if best := best_standing(comparison):
+        lines.append(f"* (bold in LaTeX): {best.name.render()} beats every other in the paired test.")
+    elif len(standings) > 1:
+        lines.append("No algorithm beats every other in the paired test.")
+    if any(axis.decades for standing in standings for axis in standing.axes.values()):
+        lines.append("×: times the default for that algorithm and problem.")
+    if comparison.rules.grid:
+        lines.append("With grid, λ is tuned only where an entry lists its values.")
+    lines += ["", *(note for standing in standings for note in _edge_notes(standing))]
+    lines += [note for standing in standings for note in _outlier_notes(standing, comparison)]
     return "\n".join(lines).strip()
 
 
-def _warnings(standing: Standing) -> Iterator[str]:
-    name, tuned, curves = standing.name.render(), standing.tuning, standing.result.curves
-    if tuned and len(tuned.grid) > 1 and (tuned.final == tuned.final[0]).all():
-        yield f"† {name}: every c_beta of the grid gave the same regret."
-    elif tuned and tuned.edge:
-        yield f"† {name}: the best c_beta is the grid's {tuned.edge}, so a better one may lie beyond it."
-    if count := standing.outliers.sum():
-        regret = np.where(standing.outliers, curves.final, 0)
-        yield (
-            f"{name}: outliers, {count} of {len(regret)} seeds, hold {regret.sum() / curves.final.sum():.0%} "
-            f"of the regret. The worst is seed {curves.seeds[regret.argmax()]}."
-        )
-        if tuned and (cautious := replace(tuned, criterion="worst").c_beta) > tuned.c_beta:
-            yield f"  criterion=worst would take c_beta = {cautious:g}."
+def _edge_notes(standing: Standing) -> Iterator[str]:
+    if not (search := standing.search):
+        return
+    name = standing.name.render()
+    if len(search.points) > 1 and (search.final == search.final[0]).all():
+        yield f"† {name}: every {' and '.join(standing.axes)} of the grid gave the same regret."
+        return
+    for key, edge in search.edges.items():
+        place = f"near the range's {edge}" if standing.axes[key].span else f"the grid's {edge}"
+        yield f"† {name}: the best {key} is {place}, so a better one may lie beyond it."
+
+
+def _outlier_notes(standing: Standing, comparison: Comparison) -> Iterator[str]:
+    if not (count := standing.outliers.sum()):
+        return
+    regret = np.where(standing.outliers, standing.final, 0)
+    instance, seed = np.unravel_index(regret.argmax(), regret.shape)
+    where = f" of {standing.over}={comparison.instances.values[instance]}" if standing.over else ""
+    yield (
+        f"{standing.name.render()}: outliers, {count} of {regret.size} seeds, "
+        f"hold {regret.sum() / standing.final.sum():.0%} of the regret. "
+        f"The worst is seed {standing.runs[0].curves.seeds[seed]}{where}."
+    )
+    if (search := standing.search) and "c_beta" in standing.axes:
+        cautious = replace(search, criterion="worst").best["c_beta"]
+        if cautious > search.best["c_beta"]:
+            sign = "×" if standing.axes["c_beta"].decades else "= "
+            yield f"  criterion=worst would take c_beta {sign}{cautious:g}."
