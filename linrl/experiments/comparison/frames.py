@@ -120,7 +120,7 @@ def instance_table(comparison: Comparison) -> pd.DataFrame:
     tables = []
     for standing in comparison.standings:
         table = summary_table(standing.runs).drop(columns="run").assign(label=standing.name.render())
-        table.insert(1, str(standing.over), comparison.instances.values)
+        table[str(standing.over)] = comparison.instances.values
         tables.append(table)
     return pd.concat(tables)
 
