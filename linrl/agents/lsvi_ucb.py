@@ -16,6 +16,7 @@ from linrl.lanes import Arena, Lanes, Stream, Table, kernel, minimum
 from linrl.parts import (
     Algorithm,
     GreedyPolicy,
+    LogRadius,
     Probability,
     Problem,
     Regression,
@@ -25,11 +26,16 @@ from linrl.parts import (
     appendix_g_radius,
     greedy_policy,
     new_regression,
+    with_skipping,
 )
 
 
 class Minimum(NamedTuple):
     """The selection rule of Papini et al., Algorithm 1: the tightest upper bound."""
+
+    @property
+    def is_monotone(self) -> bool:
+        return True
 
     @kernel
     def combine(self, estimate: Table, bonus: Table, residual: Table) -> Lanes:
@@ -41,7 +47,7 @@ class Minimum(NamedTuple):
 
 class OptimisticAgent(NamedTuple):
     policy: GreedyPolicy
-    ridge: Regression
+    ridge: Any
     radius: Any
     rule: Any
     radii: Table
@@ -64,10 +70,19 @@ class OptimisticAgent(NamedTuple):
 
 
 def optimistic_agent(
-    problem: Problem, arena: Arena, stream: Stream, ridge: Regression, radius: Any, rule: Any
+    problem: Problem,
+    arena: Arena,
+    stream: Stream,
+    ridge: Regression,
+    radius: Any,
+    rule: Any,
+    projects: bool = False,
 ) -> OptimisticAgent:
-    radii = arena.zeros(len(problem.representations))
-    return OptimisticAgent(greedy_policy(problem, arena, stream), ridge, radius, rule, radii)
+    is_plain = type(rule) is Minimum and type(radius) is LogRadius and not (radius.grows or projects)
+    policy, skipping = with_skipping(
+        problem, arena, greedy_policy(problem, arena, stream), ridge, rule, is_plain
+    )
+    return OptimisticAgent(policy, skipping, radius, rule, arena.zeros(len(problem.representations)))
 
 
 class OptimisticAlgorithm(Algorithm):

@@ -34,10 +34,6 @@ Constant = Annotated[Number, Field(gt=0, le=1e12)]
 class RelexAgent(NamedTuple):
     policy: GreedyPolicy
     core: OptimisticAgent
-    rewards: Table
-    """The given means, [H, S·A], or no rows if the regression estimates them"""
-    no_rewards: Table
-    """Zeros, [H]"""
     basis: Table
     """Orthonormal rows that span Ψ's columns, [d', S], or none if those span everything"""
     projected: Table
@@ -52,14 +48,10 @@ class RelexAgent(NamedTuple):
         if len(self.basis) and h + 1 < len(self.policy.table):
             next_values = self.project(h + 1, next_values)
         self.core.fill_q(episode, h, next_values, q)
-        if len(self.rewards):
-            for pair in range(len(q)):
-                q[pair] += self.rewards[h, pair]
 
     @kernel
     def learn(self, trajectory: Trajectory) -> None:
-        regressed = self.no_rewards if len(self.rewards) else trajectory.rewards
-        self.core.learn(Trajectory(trajectory.states, trajectory.actions, regressed))
+        self.core.learn(trajectory)
 
     @kernel
     def project(self, h: int, values: Table) -> Table:
@@ -120,17 +112,14 @@ class Relex(Algorithm):
         return LogRadius(shared(scale), shared(np.full_like(scale, np.log(inside_log))), grows)
 
     def agent(self, problem: Problem, arena: Arena, stream: Stream) -> Agent:
-        ridge = new_regression(problem, arena, self.regularization)
-        core = optimistic_agent(problem, arena, stream, ridge, self.make_radius(problem), Minimum())
-        rewards = problem.rewards
-        return RelexAgent(
-            policy=core.policy,
-            core=core,
-            rewards=shared(np.empty((0, 0)) if rewards is None else rewards.reshape(problem.horizon, -1)),
-            no_rewards=arena.zeros(problem.horizon),
-            basis=shared(_basis(problem)),
-            projected=arena.zeros(problem.states),
+        ridge, basis = (
+            new_regression(problem, arena, self.regularization, rewards=problem.rewards),
+            _basis(problem),
         )
+        core = optimistic_agent(
+            problem, arena, stream, ridge, self.make_radius(problem), Minimum(), len(basis) > 0
+        )
+        return RelexAgent(core.policy, core, shared(basis), arena.zeros(problem.states))
 
     def optimistic_core(self, agent: Any) -> OptimisticAgent:
         return agent.core

@@ -3,12 +3,20 @@
 Every form inverts the same cumulative distribution, so a seed's trajectory does not depend on the form.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
+from scipy import sparse
 
-from linrl.lanes import Arena, Lanes, Table, fma, highest, kernel, minimum, nested, shared, where
+from linrl.lanes import Arena, Lanes, Table, fma, highest, kernel, minimum, nested, shared, truncate, where
 from linrl.mdp import MDP, StageTransitions
+
+MANY_STATES = 64
+SPARSE_SHARE = 0.2
+"""Dense rows over many states, with fewer entries than this that are not 0, are treated as sparse."""
+_ARRAYS: WeakKeyDictionary[StageTransitions, list[Any]] = WeakKeyDictionary()
+"""Shared by all blocks."""
 
 
 class Dynamics(NamedTuple):
@@ -18,6 +26,8 @@ class Dynamics(NamedTuple):
     """Dense rows [S·A, S], or Φ [S·A, d]"""
     measures: Table
     """μ, [d, S]"""
+    cumulated: Table
+    """Row s is μ summed over the states up to s, [S, d], if there are many states"""
     row_starts: Table
     """Where each pair's entries begin, in sparse rows (CSR form)"""
     next_states: Table
@@ -42,6 +52,9 @@ class Dynamics(NamedTuple):
             latent = self.latent
             for i in range(len(measures)):
                 latent[i] = weights[pair, i]
+            if len(self.cumulated[h]):
+                chosen = _search(self.cumulated[h], latent, uniform)
+                return chosen, chosen
             for state in range(measures.shape[1]):
                 probability = 0.0
                 for i in range(len(measures)):
@@ -78,6 +91,27 @@ def step_past(probability: Lanes, outcome: Lanes, left: Lanes, chosen: Lanes) ->
 
 
 @kernel
+def _search(cumulated: Table, latent: Table, uniform: Lanes) -> Lanes:
+    """The first state at which the cumulative probability passes `uniform`, by bisection."""
+    # Scaled by the total, the draw falls short of the last state that has any probability.
+    target = uniform * _row_dot(cumulated, len(cumulated) - 1, latent)
+    low, size = truncate(uniform), len(cumulated)
+    while size > 1:
+        half = size >> 1
+        low = where(_row_dot(cumulated, low + (half - 1), latent) > target, low, low + half)
+        size -= half
+    return low
+
+
+@kernel
+def _row_dot(rows: Table, row: Lanes, vector: Table) -> Lanes:
+    total = 0.0
+    for i in range(rows.shape[1]):
+        total = fma(rows[row, i], vector[i], total)
+    return total
+
+
+@kernel
 def dot(row: Table, values: Table) -> Lanes:
     """Four partial sums hide the latency of each multiply-add."""
     a = b = c = d = 0.0
@@ -91,17 +125,20 @@ def dot(row: Table, values: Table) -> Lanes:
 
 
 def new_dynamics(mdp: MDP, arena: Arena) -> Dynamics:
-    by_stage = [_tables(stage) for stage in mdp.transitions]
-    weights, measures, row_starts, next_states, probabilities = map(nested, zip(*by_stage, strict=True))
-    latent = arena.zeros(max(len(stage) for stage in measures.parts))
-    return Dynamics(weights, measures, row_starts, next_states, probabilities, latent)
+    by_stage = [_ARRAYS.get(stage) or _ARRAYS.setdefault(stage, _arrays(stage)) for stage in mdp.transitions]
+    tables = [nested([shared(array) for array in arrays]) for arrays in zip(*by_stage, strict=True)]
+    latent = arena.zeros(max(len(measures) for _, measures, *_ in by_stage))
+    return Dynamics._make([*tables, latent])
 
 
-def _tables(stage: StageTransitions) -> list[Table]:
+def _arrays(stage: StageTransitions) -> list[Any]:
+    """Those of `Dynamics`, in its order."""
     no_matrix, no_indices = np.empty((0, 0)), np.empty(0, np.int64)
-    if stage.is_sparse:
-        arrays = [no_matrix, no_matrix, stage.weights.indptr, stage.weights.indices, stage.weights.data]
-    else:
-        measures = no_matrix if stage.measures is None else stage.measures
-        arrays = [stage.weights, measures, no_indices, no_indices, np.empty(0)]
-    return [shared(array) for array in arrays]
+    weights, measures, is_wide = stage.weights, stage.measures, stage.states >= MANY_STATES
+    if measures is not None:
+        cumulated = measures.T.cumsum(axis=0) if is_wide else no_matrix
+        return [weights, measures, np.ascontiguousarray(cumulated), no_indices, no_indices, np.empty(0)]
+    if stage.is_sparse or (is_wide and np.count_nonzero(weights) < SPARSE_SHARE * weights.size):
+        rows = weights if stage.is_sparse else sparse.csr_array(weights)
+        return [no_matrix, no_matrix, no_matrix, rows.indptr.astype(int), rows.indices.astype(int), rows.data]
+    return [weights, no_matrix, no_matrix, no_indices, no_indices, np.empty(0)]

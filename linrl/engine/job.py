@@ -50,6 +50,7 @@ class Job:
             horizon=mdp.horizon,
             episodes=self.episodes,
             c_beta=self.c_beta,
+            regularization=(1.0,) * len(self.representations),
             representations=self.representations,
             reward_range=(scale.low, scale.high),
             rewards=mdp.scaled_rewards(scale) if self.algorithm.knows_rewards else None,

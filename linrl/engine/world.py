@@ -1,8 +1,4 @@
-"""The environment's side of an episode: it draws the trajectory and scores the whole policy.
-
-Regret is the expected sum of gaps (Papini et al., eq. 4), not a difference of values, so it is
-never negative and is exactly 0 for an optimal policy.
-"""
+"""The environment's side of an episode: it draws the trajectory and scores the whole policy."""
 
 from typing import Any, NamedTuple, get_args
 
@@ -10,27 +6,13 @@ import numpy as np
 
 from linrl.base.arrays import map_distinct
 from linrl.engine.dynamics import Dynamics, new_dynamics, step_past
-from linrl.lanes import Arena, Lanes, Stream, Table, any_lane, kernel, nested, shared, where
-from linrl.mdp import MDP, solve
+from linrl.engine.scoring import new_scorer
+from linrl.lanes import Arena, Stream, Table, kernel, nested, shared, where
+from linrl.mdp import MDP
 from linrl.mdp.rewards import Noise, RewardScale
 from linrl.parts.algorithm import Trajectory
 
 BERNOULLI, GAUSSIAN, NOISELESS, OUTCOME = range(len(get_args(Noise)))
-
-
-class PairRegret(NamedTuple):
-    """The regret to go of a pair at stage h, given what the policy loses afterwards."""
-
-    dynamics: Dynamics
-    gaps: Table
-    h: int
-    later: Table
-
-    @kernel
-    def at(self, pair: int) -> Lanes:
-        if self.h + 1 == len(self.gaps):
-            return self.gaps[self.h, pair]
-        return self.gaps[self.h, pair] + self.dynamics.expect(self.h, pair, self.later)
 
 
 class World(NamedTuple):
@@ -39,7 +21,6 @@ class World(NamedTuple):
     rewards: Table
     """Means in the learner's units, or with Bernoulli noise the chances of success, [H, S·A]"""
     outcome_rewards: Table
-    gaps: Table
     noise: int
     noise_sd: float
     failure: float
@@ -47,10 +28,7 @@ class World(NamedTuple):
     """The two values of a Bernoulli reward"""
     stream: Stream
     trajectory: Trajectory
-    scored: Table
-    """The policy that `regret_to_go` belongs to"""
-    regret_to_go: Table
-    """V* − V^π, [H, S]"""
+    scorer: Any
     guarded: bool
 
     @kernel
@@ -83,25 +61,9 @@ class World(NamedTuple):
 
     @kernel
     def score(self, policy: Any, regret: Table, row: int) -> None:
-        """Evaluate the policy from the last stage at which it changed, and write `regret[row]`."""
-        horizon, states = self.regret_to_go.shape
         if self.guarded:
             policy._validate()
-        changed = False
-        for h in range(horizon - 1, -1, -1):
-            differs = False
-            for n in range(self.scored.shape[1]):
-                differs |= self.scored[h, n] != policy.table[h, n]
-                self.scored[h, n] = policy.table[h, n]
-            changed = changed or any_lane(differs)
-            if changed:
-                later = self.regret_to_go[h]
-                if h + 1 < horizon:
-                    later = self.dynamics.prepare(h, self.regret_to_go[h + 1])
-                by_pair = PairRegret(self.dynamics, self.gaps, h, later)
-                for state in range(states):
-                    self.regret_to_go[h, state] = policy._average(h, state, by_pair)
-        regret[row] = self.regret_to_go[0, self.trajectory.states[0]]
+        regret[row] = self.scorer.regret(self.dynamics, policy, self.trajectory.states[0])
 
 
 def new_world(mdp: MDP, scale: RewardScale, arena: Arena, stream: Stream, policy: Any) -> World:
@@ -109,12 +71,12 @@ def new_world(mdp: MDP, scale: RewardScale, arena: Arena, stream: Stream, policy
     outcomes = [stage.outcome_rewards if mdp.noise == "outcome" else np.empty(0) for stage in mdp.transitions]
     table_scale = RewardScale.shifted(*mdp.reward_range) if mdp.noise == "bernoulli" else scale
     failure, success = scale.apply(np.array(mdp.reward_range)).tolist()
+    dynamics = new_dynamics(mdp, arena)
     return World(
-        dynamics=new_dynamics(mdp, arena),
+        dynamics=dynamics,
         start=shared(mdp.start),
         rewards=shared(mdp.scaled_rewards(table_scale).reshape(horizon, -1)),
         outcome_rewards=nested(map_distinct(lambda rewards: shared(scale.apply(rewards)), outcomes)),
-        gaps=shared(solve(mdp).gaps.reshape(horizon, -1)),
         noise=get_args(Noise).index(mdp.noise),
         noise_sd=mdp.noise_sd / scale.unit,
         failure=failure,
@@ -123,7 +85,6 @@ def new_world(mdp: MDP, scale: RewardScale, arena: Arena, stream: Stream, policy
         trajectory=Trajectory(
             arena.zeros(horizon, dtype=np.int64), arena.zeros(horizon, dtype=np.int64), arena.zeros(horizon)
         ),
-        scored=arena.filled(np.broadcast_to(policy.table.array.dtype.type(-1), policy.table.shape)),
-        regret_to_go=arena.zeros(horizon, mdp.states),
+        scorer=new_scorer(mdp, arena, dynamics, policy),
         guarded=arena.guarded,
     )

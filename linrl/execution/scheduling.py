@@ -9,7 +9,7 @@ from linrl.base.limits import free_memory, require_memory
 from linrl.engine.block import AnyBlock, Block, Columns
 from linrl.engine.job import Job
 from linrl.lanes.arena import WIDER, WIDEST, WIDTH
-from linrl.lanes.target import has_avx512
+from linrl.lanes.target import REGISTER_LANES
 
 CHUNK_SECONDS = 0.2
 LONGEST_CHUNK = 2**16
@@ -25,7 +25,7 @@ def block_size(job: Job, seeds: int, cores: int = 1) -> tuple[int, int]:
     """How many of the job's `seeds` go in a block, and the bytes that such a block takes."""
     block = Block(job, range(min(seeds, WIDTH)), dry=True)
     size = block.arena.bytes
-    if seeds > 1 and size > MEMORY_SHARE * free_memory():
+    if seeds > 1 and (block.arena.prefers_one_seed or size > MEMORY_SHARE * free_memory()):
         return block_size(job, 1)
     require_memory(size, "one seed")
     if not job.algorithm.is_compiled:  # Its seeds take turns, so the cores matter more than full lanes.
@@ -42,7 +42,7 @@ def _waits_for_memory(job: Job) -> bool:
     """With fewer registers than AVX-512's, a wider block would wait for its own partial sums instead."""
     arrays = distinct(stage for features in job.representations for stage in features.stages)
     is_large = sum(getattr(array, "nbytes", 0) for array in arrays) > UNCACHED_BYTES
-    return is_large and has_avx512()
+    return is_large and REGISTER_LANES >= WIDTH
 
 
 def split(seeds: Sequence[int], width: int) -> list[list[int]]:

@@ -14,7 +14,7 @@ from linrl.engine.block import Block
 from linrl.engine.job import Job
 from linrl.execution.scheduling import block_size
 from linrl.lanes import Table
-from linrl.parts import Regression
+from linrl.lanes.reference import Reference
 from linrl.usercode.inputs import Inputs
 
 FEWEST_EPISODES, MOST_EPISODES = 20, 100
@@ -98,11 +98,13 @@ def _fields(value: Any, place: str) -> Iterator[Any]:
         yield array.astype(np.float32) if array.dtype.kind == "f" else array
     elif isinstance(value, str | None):
         yield value
+    elif isinstance(value, Reference):  # The state of linrl's regression, whose features have their own hash.
+        return
     elif not isinstance(value, tuple):
         raise InputError(
             f"{place} is a {type(value).__name__}; a compiled agent is a NamedTuple of numbers, parts and "
             "tables, which come from the arena or, if they are only read, from linrl.lanes.shared"
         )
-    elif not isinstance(value, Regression):  # It holds only the features, which have their own hash.
+    else:
         for name, member in zip(getattr(value, "_fields", repeat("an entry")), value, strict=False):
             yield from _fields(member, f"{name} of {type(value).__name__}")

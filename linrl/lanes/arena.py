@@ -31,6 +31,8 @@ class Arena:
         self.dry, self.guarded = dry, guarded
         self.arrays: list[NDArray[Any]] = []
         self.bytes = 0
+        self.prefers_one_seed = False
+        """Set by a part whose seeds would share little of their work."""
 
     def zeros(self, *shape: int, dtype: DTypeLike = float) -> Table:
         """A table of this shape, in which each seed has zeros of its own."""
@@ -48,16 +50,23 @@ class Arena:
             table.array[...] = values
         return table
 
-    def common(self, *shape: int, dtype: DTypeLike = np.int64) -> Table:
-        """Zeros for the block's own bookkeeping, which must not alter any seed's results."""
-        return Table(self._allocate(shape, dtype))
+    def common(self, *shape: int, dtype: DTypeLike = np.int64, value: ArrayLike | None = None) -> Table:
+        """Zeros, or `value`, for the block's own bookkeeping, which must not alter any seed's results."""
+        array = self._allocate(shape, dtype)
+        if value is not None and not self.dry:
+            array[...] = value
+        return Table(array)
 
     def _allocate(self, shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
         self.bytes += 8 * math.prod(shape)
         if self.dry:
             return np.ndarray(shape, dtype, bytes(8), strides=(0,) * len(shape))
-        padded = np.zeros(math.prod(shape) + WIDTH, dtype)
-        # A vector that straddles two cache lines takes twice as long to load.
-        start = -padded.ctypes.data % (8 * WIDTH) // 8
-        self.arrays.append(padded[start : start - WIDTH].reshape(shape))
+        self.arrays.append(aligned_zeros(shape, dtype))
         return self.arrays[-1]
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
+    """A vector that straddles two cache lines takes twice as long to load."""
+    padded = np.zeros(math.prod(shape) + WIDTH, dtype)
+    start = -padded.ctypes.data % (8 * WIDTH) // 8
+    return padded[start : start - WIDTH].reshape(shape)

@@ -25,6 +25,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from linrl.lanes.bounds import check_index, current_lowering, is_users
 from linrl.lanes.reference import Reference, address_of, load_constant
+from linrl.lanes.target import TILE
 from linrl.lanes.values import LanesType, define, get_lane, join_lanes
 
 _WORD = 8
@@ -293,3 +294,16 @@ define(
     [TableType],
     lambda context, builder, signature, args: builder.extract_value(args[0], [1, 0]),
 )
+
+
+def as_tiles(table: Table) -> Table:
+    """In a kernel: one seed's table [TILE·n] as a table [n] that has `TILE` entries in its lanes."""
+    return Table(table.array.reshape(-1, TILE), TILE)
+
+
+def _as_tiles(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    tiles = builder.udiv(builder.extract_value(args[0], [1, 0]), ir.IntType(64)(TILE))
+    return builder.insert_value(args[0], tiles, [1, 0])
+
+
+define(as_tiles, lambda table: TableType(table.element, 1, TILE, table.access)(table), [TableType], _as_tiles)

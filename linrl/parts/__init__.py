@@ -13,6 +13,7 @@ from linrl.parts.policies import (
 from linrl.parts.radii import LogRadius, anytime_radius, appendix_g_radius, solo_radii
 from linrl.parts.regression import Regression, Regularization, new_regression, new_vectors
 from linrl.parts.sampling import Sampler, new_sampler
+from linrl.parts.skipping import with_skipping
 from linrl.parts.switching import Switching, new_switching
 
 __all__ = [
@@ -43,4 +44,5 @@ __all__ = [
     "new_vectors",
     "solo_radii",
     "stochastic_policy",
+    "with_skipping",
 ]

@@ -30,6 +30,8 @@ class Problem:
     """K"""
     c_beta: float
     """The scale of exploration"""
+    regularization: tuple[float, ...]
+    """The λ that goes with `c_beta`, for each representation"""
     representations: tuple[Representation, ...]
     """The N feature maps that it may use"""
     reward_range: tuple[float, float]

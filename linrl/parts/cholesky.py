@@ -1,16 +1,17 @@
 """A design matrix kept as Λ = UᵀDU, with U unit upper triangular and D⁻¹ stored on its diagonal.
 
-Updating this factor stays accurate where updating Λ⁻¹ (Sherman and Morrison) drifts.
+Updating this factor stays accurate where updating Λ⁻¹ (Sherman and Morrison) drifts. Row i of U is 0 from
+column `ends[i]` on, which spares most of the work for features in blocks or bands.
 """
 
 import numpy as np
 
-from linrl.base.arrays import Floats
+from linrl.base.arrays import Floats, Integers
 from linrl.lanes import Lanes, Table, fma, kernel
 
 
 @kernel
-def add_outer_product(factor: Table, vector: Table) -> Lanes:
+def add_outer_product(factor: Table, ends: Table, vector: Table) -> Lanes:
     """Λ ← Λ + vvᵀ. Returns 1 + ‖v‖²_{Λ⁻¹} under the old Λ, and leaves Λ⁻¹v under the new in `vector`."""
     growth = 1.0
     for i in range(len(vector)):
@@ -21,23 +22,23 @@ def add_outer_product(factor: Table, vector: Table) -> Lanes:
         gain = scaled * shrink
         row[i] *= growth * shrink
         growth = grown
-        for k in range(i + 1, len(vector)):
+        for k in range(i + 1, ends[i]):
             entry = row[k]
             rest = fma(-pivot, entry, vector[k])
             row[k] = fma(gain, rest, entry)
             vector[k] = rest
         vector[i] = gain
-    substitute_back(factor, vector)
+    substitute_back(factor, ends, vector)
     return growth
 
 
 @kernel
-def substitute_forward(factor: Table, vector: Table) -> Lanes:
+def substitute_forward(factor: Table, ends: Table, vector: Table) -> Lanes:
     """v ← D⁻¹U⁻ᵀv. Returns ‖v‖²_{Λ⁻¹} of the given v."""
     squared_norm = 0.0
     for i in range(len(vector)):
         row, pivot = factor[i], vector[i]
-        for k in range(i + 1, len(vector)):
+        for k in range(i + 1, ends[i]):
             vector[k] = fma(-pivot, row[k], vector[k])
         scaled = pivot * row[i]
         vector[i] = scaled
@@ -46,37 +47,57 @@ def substitute_forward(factor: Table, vector: Table) -> Lanes:
 
 
 @kernel
-def substitute_back(factor: Table, vector: Table) -> None:
+def substitute_back(factor: Table, ends: Table, vector: Table) -> None:
     """v ← U⁻¹v."""
-    last = len(vector) - 1
-    for i in range(last - 1, -1, -1):
+    for i in range(len(vector) - 2, -1, -1):
         row, total = factor[i], vector[i]
         # The newest entry comes last, so that the sum need not wait for it.
-        for k in range(last, i, -1):
+        for k in range(ends[i] - 1, i, -1):
             total = fma(-row[k], vector[k], total)
         vector[i] = total
 
 
 @kernel
-def solve(factor: Table, vector: Table) -> Lanes:
+def solve(factor: Table, ends: Table, vector: Table) -> Lanes:
     """v ← Λ⁻¹v. Returns ‖v‖²_{Λ⁻¹} of the given v."""
-    squared_norm = substitute_forward(factor, vector)
-    substitute_back(factor, vector)
+    squared_norm = substitute_forward(factor, ends, vector)
+    substitute_back(factor, ends, vector)
     return squared_norm
 
 
 @kernel
-def multiply(factor: Table, vector: Table) -> None:
+def multiply(factor: Table, ends: Table, vector: Table) -> None:
     """v ← Λv."""
     for i in range(len(vector)):
         total = vector[i]
-        for k in range(i + 1, len(vector)):
+        for k in range(i + 1, ends[i]):
             total = fma(factor[i, k], vector[k], total)
         vector[i] = total / factor[i, i]
     for i in range(len(vector) - 1, -1, -1):
         pivot = vector[i]
-        for k in range(i + 1, len(vector)):
+        for k in range(i + 1, ends[i]):
             vector[k] = fma(factor[i, k], pivot, vector[k])
+
+
+@kernel
+def squared_length(factor: Table, ends: Table, vector: Table) -> Lanes:
+    """‖v‖²_Λ."""
+    total = 0.0
+    for i in range(len(vector)):
+        entry = vector[i]
+        for k in range(i + 1, ends[i]):
+            entry = fma(factor[i, k], vector[k], entry)
+        total += entry * entry / factor[i, i]
+    return total
+
+
+def envelope(entries: Floats, columns: Integers, dim: int) -> Integers:
+    """`ends` for features in the form of `sparse_rows`. No update puts an entry of U outside it."""
+    if not columns.size:
+        return np.full(dim, dim)
+    ends, is_used = np.arange(1, dim + 1), entries != 0
+    np.maximum.at(ends, np.where(is_used, columns, dim - 1).min(axis=1), (columns * is_used).max(axis=1) + 1)
+    return np.maximum.accumulate(ends)
 
 
 def root(factors: Floats) -> Floats:

@@ -29,6 +29,69 @@ TIE_TOLERANCE = 1e-10
 """Values this close to the best, relative to 1 + |best|, are tied, so that rounding does not pick."""
 
 
+class AllPairs(NamedTuple):
+    """What a greedy policy chooses among by default. Entry n of Q is that of pair n."""
+
+    states: int
+    actions: int
+
+    @kernel
+    def size(self, h: int) -> int:
+        return self.states
+
+    @kernel
+    def entry(self, h: int, index: int) -> tuple[int, int, int, Lanes]:
+        """A state, the range of its entries in Q, and the seeds that choose anew there."""
+        return index, index * self.actions, (index + 1) * self.actions, True
+
+    @kernel
+    def pair(self, h: int, n: int) -> int:
+        return n
+
+
+class Shortlist(NamedTuple):
+    """Some states, and some pairs of each, in order. Entry n of Q is that of `pairs[h, n]`."""
+
+    counts: Table
+    """[H]"""
+    states: Table
+    """[H, S]"""
+    starts: Table
+    """Where each listed state's pairs begin, [H, S + 1]"""
+    pairs: Table
+    """[H, S·A]"""
+    choosing: Table
+    """Whether a seed chooses anew in each listed state of the stage being planned, [S]"""
+
+    @kernel
+    def size(self, h: int) -> int:
+        return self.counts[h]
+
+    @kernel
+    def entry(self, h: int, index: int) -> tuple[int, int, int, Lanes]:
+        return (
+            self.states[h, index],
+            self.starts[h, index],
+            self.starts[h, index + 1],
+            self.choosing[index] > 0,
+        )
+
+    @kernel
+    def pair(self, h: int, n: int) -> int:
+        return self.pairs[h, n]
+
+
+def full_shortlist(problem: Problem, arena: Arena) -> Shortlist:
+    horizon, states = problem.horizon, problem.states
+    return Shortlist(
+        counts=arena.common(horizon, value=states),
+        states=arena.common(horizon, states, value=np.arange(states)),
+        starts=arena.common(horizon, states + 1, value=problem.actions * np.arange(states + 1)),
+        pairs=arena.common(horizon, problem.pairs, value=np.arange(problem.pairs)),
+        choosing=arena.filled(np.ones(states, np.int64)),
+    )
+
+
 class GreedyPolicy(NamedTuple):
     """One action for each stage and state, with the values that go with it. `greedy_policy` makes it."""
 
@@ -39,6 +102,7 @@ class GreedyPolicy(NamedTuple):
     q: Table
     """Q of the stage being planned, [S·A]"""
     actions: int
+    shortlist: Any
     floors: Table
     caps: Table
     stream: Stream
@@ -57,41 +121,33 @@ class GreedyPolicy(NamedTuple):
     @kernel
     def choose(self, h: int) -> None:
         """In each state, take a maximiser of `q`, at random among ties, and store the clipped maximum."""
-        q, actions, chosen, values = self.q, self.actions, self.table[h], self.values[h]
+        q, shortlist, chosen, values = self.q, self.shortlist, self.table[h], self.values[h]
         floor, cap = self.floors[h], self.caps[h]
-        if self.guarded:
-            self._refuse_nan()
-        for state in range(len(values)):
-            first = state * actions
-            best, runner_up, choice = q[first], -np.inf, 0
-            for action in range(1, actions):
-                value = q[first + action]
-                choice = where(value > best, action, choice)
+        for index in range(shortlist.size(h)):
+            state, first, stop, is_choosing = shortlist.entry(h, index)
+            if self.guarded:
+                _refuse_nan(q, first, stop)
+            best, runner_up, choice = q[first], -np.inf, shortlist.pair(h, first)
+            for n in range(first + 1, stop):
+                value = q[n]
+                choice = where(value > best, shortlist.pair(h, n), choice)
                 runner_up = maximum(runner_up, minimum(value, best))
                 best = maximum(best, value)
             # As a product, the threshold stays infinite where the best is.
             threshold = best * where(best > 0.0, 1 - TIE_TOLERANCE, 1 + TIE_TOLERANCE) - TIE_TOLERANCE
-            is_tied = runner_up >= threshold
+            is_tied = (runner_up >= threshold) & is_choosing
             # A tie in an unreachable state takes no random number, which would alter the draws that matter.
             if any_lane(is_tied) and self.reachable[h, state]:
                 ties = 0
-                for action in range(actions):
-                    ties += q[first + action] >= threshold
+                for n in range(first, stop):
+                    ties += q[n] >= threshold
                 to_skip = truncate(self.stream.uniform(is_tied) * ties)
-                for action in range(actions):
-                    is_candidate = q[first + action] >= threshold
-                    choice = where(is_candidate & (to_skip == 0), action, choice)
+                for n in range(first, stop):
+                    is_candidate = q[n] >= threshold
+                    choice = where(is_candidate & (to_skip == 0), shortlist.pair(h, n), choice)
                     to_skip -= is_candidate
-            chosen[state] = choice
+            chosen[state] = where(is_choosing, choice - state * self.actions, chosen[state])
             values[state] = maximum(minimum(best, cap), floor)
-
-    @kernel
-    def _refuse_nan(self) -> None:
-        is_number = True
-        for pair in range(len(self.q)):
-            is_number &= self.q[pair] == self.q[pair]
-        if any_lane(~is_number):
-            raise KernelFault("Q is NaN; look for 0/0, or the log or root of a negative number")
 
     @kernel
     def _validate(self) -> None:
@@ -105,6 +161,15 @@ class GreedyPolicy(NamedTuple):
         return self.table[h, state]
 
     @kernel
+    def _spread(self, h: int, state: int, mass: Lanes, by_pair: Any) -> None:
+        """Call `by_pair.put(pair, its share of mass)` for the actions taken."""
+        chosen = self.table[h, state]
+        action = lowest(where(mass > 0.0, chosen, self.actions))
+        while action < self.actions:
+            by_pair.put(state * self.actions + action, where(chosen == action, mass, 0.0))
+            action = lowest(where((mass > 0.0) & (chosen > action), chosen, self.actions))
+
+    @kernel
     def _average(self, h: int, state: int, by_pair: Any) -> Lanes:
         """`by_pair.at(pair)` for the action taken, computed once for seeds that agree."""
         chosen = self.table[h, state]
@@ -114,6 +179,15 @@ class GreedyPolicy(NamedTuple):
             result = where(chosen == action, by_pair.at(state * self.actions + action), result)
             action = lowest(where(chosen > action, chosen, self.actions))
         return result
+
+
+@kernel
+def _refuse_nan(q: Table, first: int, stop: int) -> None:
+    is_number = True
+    for n in range(first, stop):
+        is_number &= q[n] == q[n]
+    if any_lane(~is_number):
+        raise KernelFault("Q is NaN; look for 0/0, or the log or root of a negative number")
 
 
 class StochasticPolicy(NamedTuple):
@@ -168,6 +242,12 @@ class StochasticPolicy(NamedTuple):
         return chosen
 
     @kernel
+    def _spread(self, h: int, state: int, mass: Lanes, by_pair: Any) -> None:
+        for pair in range(state * self.actions, (state + 1) * self.actions):
+            if any_lane(mass * self.table[h, pair] > 0.0):
+                by_pair.put(pair, mass * self.table[h, pair])
+
+    @kernel
     def _average(self, h: int, state: int, by_pair: Any) -> Lanes:
         result = 0.0
         for pair in range(state * self.actions, (state + 1) * self.actions):
@@ -201,6 +281,7 @@ def greedy_policy(
         values=arena.zeros(problem.horizon + 1, problem.states),
         q=arena.zeros(problem.pairs),
         actions=problem.actions,
+        shortlist=AllPairs(problem.states, problem.actions),
         floors=shared(by_stage + np.asarray(floor)),
         caps=shared(by_stage + np.asarray(problem.value_cap if cap is None else cap)),
         stream=stream,

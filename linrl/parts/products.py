@@ -1,72 +1,87 @@
-"""The pass over the features that takes most of an episode: φᵀw and φᵀu for a range of pairs.
+"""The pass over the features that takes most of an episode: φᵀw and φᵀu for some of the pairs.
 
-Both forms hand each pair to `sink.put(pair, φᵀw, φᵀu)`, and add in the same order, so they agree to the bit.
+Every form hands `pairs[n]`, for n from `first` to `stop`, to `sink.put(n, pair, φᵀw, φᵀu)`. All add in
+the same order, so they agree to the bit.
 """
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from linrl.base.arrays import Floats, distinct, map_distinct
-from linrl.lanes import Arena, Table, fma, kernel
-from linrl.lanes.arena import WIDTH
-
-MAX_TILED_BYTES = 2**27
-"""Larger features are not copied: the pass then waits for memory, not for arithmetic."""
+from linrl.base.arrays import Floats, Integers
+from linrl.lanes import Table, fma, kernel
+from linrl.lanes.arena import aligned_zeros
+from linrl.lanes.target import REGISTER_LANES, REGISTERS, TILE
 
 
 @kernel
-def multiply_rows(features: Table, w: Table, u: Table, first: int, stop: int, sink: Any) -> None:
-    """Seeds fill the lanes. Four pairs give eight independent sums, which keep the multipliers busy."""
-    last = stop - 1
-    for a in range(first, stop, 4):
-        row_a, row_b = features[a], features[min(a + 1, last)]
-        row_c, row_d = features[min(a + 2, last)], features[min(a + 3, last)]
+def _pairs_at_once(width: int) -> int:
+    """Eight independent sums keep the multipliers busy, if they fit in the registers beside w and u."""
+    numbers = (REGISTERS - 1) // max(width // REGISTER_LANES, 1)
+    return 4 if numbers >= 10 else 2 if numbers >= 6 else 1
+
+
+@kernel
+def multiply_rows(
+    features: Table, w: Table, u: Table, pairs: Table, first: int, stop: int, sink: Any
+) -> None:
+    """Seeds fill the lanes. `at_once` is a constant, so the sums that it leaves unused cost nothing."""
+    at_once, last = _pairs_at_once(w.width), stop - 1
+    for n in range(first, stop, at_once):
+        a, b, c, d = pairs[n], pairs[min(n + 1, last)], pairs[min(n + 2, last)], pairs[min(n + 3, last)]
+        row_a, row_b, row_c, row_d = features[a], features[b], features[c], features[d]
         w_a = w_b = w_c = w_d = u_a = u_b = u_c = u_d = 0.0
         for i in range(len(w)):
             w_a, u_a = fma(row_a[i], w[i], w_a), fma(row_a[i], u[i], u_a)
             w_b, u_b = fma(row_b[i], w[i], w_b), fma(row_b[i], u[i], u_b)
             w_c, u_c = fma(row_c[i], w[i], w_c), fma(row_c[i], u[i], u_c)
             w_d, u_d = fma(row_d[i], w[i], w_d), fma(row_d[i], u[i], u_d)
-        sink.put(a, w_a, u_a)
-        if a + 1 < stop:
-            sink.put(a + 1, w_b, u_b)
-        if a + 2 < stop:
-            sink.put(a + 2, w_c, u_c)
-        if a + 3 < stop:
-            sink.put(a + 3, w_d, u_d)
+        sink.put(n, a, w_a, u_a)
+        if at_once > 1 and n + 1 < stop:
+            sink.put(n + 1, b, w_b, u_b)
+        if at_once > 2 and n + 2 < stop:
+            sink.put(n + 2, c, w_c, u_c)
+        if at_once > 2 and n + 3 < stop:
+            sink.put(n + 3, d, w_d, u_d)
 
 
 @kernel
-def multiply_tiles(
-    tiles: Table, w: Table, u: Table, first: int, stop: int, scratch: Table, sink: Any
+def multiply_sparse(
+    entries: Table, columns: Table, w: Table, u: Table, pairs: Table, first: int, stop: int, sink: Any
 ) -> None:
-    """For a seed that runs alone, pairs fill the lanes: `tiles` is [⌈S·A / WIDTH⌉, d]."""
-    for tile in range(first // WIDTH, (stop + WIDTH - 1) // WIDTH):
+    """For features in the form of `sparse_rows`."""
+    for n in range(first, stop):
+        pair = pairs[n]
         along_w = along_u = 0.0
-        for i in range(len(w)):
-            along_w, along_u = fma(tiles[tile, i], w[i, 0], along_w), fma(tiles[tile, i], u[i, 0], along_u)
-        scratch[0], scratch[1] = along_w, along_u
-        start = tile * WIDTH
-        for pair in range(max(first, start), min(stop, start + WIDTH)):
-            sink.put(pair, scratch[0, pair - start], scratch[1, pair - start])
+        for k in range(columns.shape[1]):
+            entry, i = entries[pair, k], columns[pair, k]
+            along_w, along_u = fma(entry, w[i], along_w), fma(entry, u[i], along_u)
+        sink.put(n, pair, along_w, along_u)
 
 
-def tile_all(matrices: Sequence[Floats], arena: Arena) -> list[Table]:
-    """Each matrix [S·A, d] as `multiply_tiles` takes it, or empty where that would not pay."""
-    pays = (
-        arena.width == 1
-        and not arena.dry
-        and sum(matrix.nbytes for matrix in distinct(matrices)) <= MAX_TILED_BYTES
-    )
+@kernel
+def multiply_tiles(tiles: Table, tile: int, w: Table, u: Table) -> tuple[Any, Any]:
+    """For a seed that runs alone, pairs fill the lanes: φᵀw and φᵀu of one tile of `tiled` features."""
+    along_w = along_u = 0.0
+    for i in range(len(w)):
+        along_w, along_u = fma(tiles[tile, i], w[i, 0], along_w), fma(tiles[tile, i], u[i, 0], along_u)
+    return along_w, along_u
 
-    def tile(matrix: Floats) -> Table:
-        if not pays:
-            return Table(np.empty((0, 0, WIDTH)), WIDTH)
-        padded = np.pad(matrix, [(0, -len(matrix) % WIDTH), (0, 0)])
-        return Table(
-            padded.reshape(len(padded) // WIDTH, WIDTH, -1 if matrix.size else 0).swapaxes(1, 2).copy(), WIDTH
-        )
 
-    return map_distinct(tile, matrices)
+def tiled(matrix: Floats) -> Floats:
+    """[⌈S·A / TILE⌉, d, TILE], from [S·A, d]."""
+    padded = np.pad(matrix, [(0, -len(matrix) % TILE), (0, 0)])
+    tiles = aligned_zeros((len(padded) // TILE, matrix.shape[1], TILE), float)
+    tiles[...] = padded.reshape(len(tiles), TILE, matrix.shape[1]).swapaxes(1, 2)
+    return tiles
+
+
+def sparse_rows(matrix: Floats) -> tuple[Floats, Integers]:
+    """Each row's entries other than 0, padded to one length, and their columns; empty if too dense."""
+    longest = int(np.count_nonzero(matrix[0]))
+    if 2 * longest < matrix.shape[1]:
+        longest = max(np.count_nonzero(matrix, axis=1).max(), 1)
+    if 2 * longest >= matrix.shape[1]:
+        return np.empty((0, 0)), np.empty((0, 0), np.int64)
+    columns = np.argsort(matrix == 0, axis=1, kind="stable")[:, :longest].copy()
+    return np.take_along_axis(matrix, columns, axis=1), columns

@@ -8,22 +8,40 @@ The past is held as sums, so an episode's cost does not grow.
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 from pydantic import Field
 
 from linrl.base.arrays import Floats
 from linrl.base.errors import InputError
 from linrl.base.settings import Number
-from linrl.lanes import Arena, Lanes, Table, fma, in_lane, kernel, maximum, nested, sqrt, where
+from linrl.lanes import (
+    Arena,
+    Lanes,
+    Table,
+    any_lane,
+    fma,
+    in_lane,
+    kernel,
+    maximum,
+    minimum,
+    nested,
+    sqrt,
+    where,
+)
 from linrl.lanes.reference import Reference
+from linrl.lanes.table import as_tiles
+from linrl.lanes.target import TILE
 from linrl.parts import cholesky
 from linrl.parts.algorithm import Problem, Trajectory
-from linrl.parts.products import multiply_rows, multiply_tiles
+from linrl.parts.products import multiply_rows, multiply_sparse, multiply_tiles
 from linrl.parts.regression_storage import PAIRS_AT_ONCE, new_storage
 from linrl.parts.sampling import Sampler
 
 Regularization = Annotated[Number, Field(ge=1e-12, le=1e12)]
 CANCELLATION = 1e-13
 """A sum this small against its terms is 0."""
+MOST_SHRINKAGE = 1e6
+"""A squared norm that running updates shrink by a factor loses that factor in accuracy."""
 
 
 class Regression(NamedTuple):
@@ -47,8 +65,9 @@ class Regression(NamedTuple):
         for h in range(len(states)):
             pair = states[h] * self.storage.counts.actions + actions[h]
             next_state = states[min(h + 1, len(states) - 1)]
+            reward = 0.0 if len(self.storage.rewards) else rewards[h]
             for j in range(len(self.storage.residuals)):
-                self.of(j).add(h, pair, rewards[h], next_state, 1.0)
+                self.of(j).add(h, pair, reward, next_state, 1.0)
 
     @kernel
     def add(self, h: int, pair: Lanes, reward: Lanes, next_state: Lanes, weight: Lanes) -> None:
@@ -56,7 +75,7 @@ class Regression(NamedTuple):
         storage, n = self.storage, self._entry(h)
         if self._is_one_hot(h):
             storage.counts.add(n, pair, reward, next_state, weight)
-            storage.squared_norms[n][pair] = 1.0 / (storage.counts.visits[n][pair] + storage.regularization)
+            storage.squared_norms[n][pair] = 1.0 / (storage.counts.visits[n][pair] + self.regularization())
             return
         features, sums, vector = storage.features[n], storage.target_sums[n], storage.downdates[n]
         reward_sums = sums[len(sums) - 1]
@@ -70,7 +89,11 @@ class Regression(NamedTuple):
                 for i in range(len(vector)):
                     next_sums[i, lane] += in_lane(weight, lane) * vector[i, lane]
         _scale(vector, sqrt(weight))
-        _scale(vector, sqrt(cholesky.add_outer_product(storage.factors[n], vector)))
+        growth = cholesky.add_outer_product(storage.factors[n], storage.ends[n], vector)
+        _scale(vector, sqrt(growth))
+        shrinkage = storage.shrinkage[n]
+        storage.shrinkage[n] = minimum(shrinkage * growth, shrinkage + weight * storage.longest[n])
+        storage.growth[n] = minimum(storage.growth[n] * growth, 1e100)
         storage.steps[n] += 1
         storage.behind[n] += 1
 
@@ -87,18 +110,17 @@ class Regression(NamedTuple):
                 weights[pair] = total * squared_norms[pair]
                 explained = fma(total, weights[pair], explained)
         else:
-            states = len(sums) - 1
-            _copy(sums[states], weights)
-            for state in range(states):
-                if storage.seen[h, state]:
-                    row, value = sums[state], next_values[state]
-                    for i in range(len(weights)):
-                        weights[i] = fma(row[i], value, weights[i])
-            explained = cholesky.solve(storage.factors[n], weights)
+            _sum_targets(sums, storage.seen[h], next_values, weights)
+            explained = cholesky.solve(storage.factors[n], storage.ends[n], weights)
         for i in range(len(weights)):
-            explained = fma(storage.regularization * weights[i], weights[i], explained)
+            explained = fma(self.regularization() * weights[i], weights[i], explained)
         storage.residuals[self.candidate] = -explained
         return -explained
+
+    @kernel
+    def regularization(self) -> float:
+        """λ."""
+        return self.storage.regularization[self.candidate]
 
     @kernel
     def weights(self, h: int) -> Table:
@@ -122,34 +144,27 @@ class Regression(NamedTuple):
     @kernel
     def predict(self, h: int, estimates: Table, norms: Table) -> None:
         """Write φᵀw and ‖φ‖_{Λ⁻¹} of every pair into two tables [S·A]."""
-        self._catch_up(h)
-        self._visit(h, 0, len(self.storage.features[0]), _Predictions(estimates, norms))
+        pairs = self.storage.all_pairs
+        self._catch_up(h, pairs, len(pairs))
+        self._visit(h, pairs, len(pairs), 0, len(pairs), _Predictions(estimates, norms))
 
     @kernel
     def upper_bounds(self, h: int, radii: Table, rule: Any, q: Table) -> None:
         """Write `rule.combine(estimate, bonus, residual)` of every pair into `q` [S·A].
 
         For each representation j, estimate[j] = φᵀw, bonus[j] = radii[j]·‖φ‖_{Λ⁻¹}, and residual[j] is
-        what its last `fit` returned.
+        what its last `fit` returned. Rewards that were given to `new_regression` are added.
         """
-        estimates, bonuses, pairs = self.storage.estimates, self.storage.bonuses, len(q)
-        for j in range(len(radii)):
-            self.of(j)._catch_up(h)
-        for first in range(0, pairs, PAIRS_AT_ONCE):
-            stop = min(first + PAIRS_AT_ONCE, pairs)
-            for j in range(len(radii)):
-                self.of(j)._visit(h, first, stop, _Bounds(estimates, bonuses, radii[j], first, j))
-            for row in range(stop - first):
-                q[first + row] = rule.combine(estimates[row], bonuses[row], self.storage.residuals)
+        self._combine(h, self.storage.all_pairs, len(q), radii, rule, q)
+
+    @kernel
+    def rule_changed(self, h: int) -> None:
+        """An agent whose rule has a state calls this when that state changes."""
 
     @kernel
     def evaluate(self, h: int, vector: Table, q: Table) -> None:
         """Write φᵀ`vector` of every pair into `q` [S·A]."""
-        features = self.storage.features[self._entry(h)]
-        if self._is_one_hot(h):
-            _copy(vector, q)
-        else:
-            multiply_rows(features, vector, vector, 0, len(features), _Products(q))
+        self._multiply(h, vector, vector, self.storage.all_pairs, 0, len(q), _Products(q))
 
     @kernel
     def draw(self, h: int, scale: Lanes, sampler: Sampler, vector: Table) -> None:
@@ -165,7 +180,9 @@ class Regression(NamedTuple):
     def solve(self, h: int, vector: Table) -> Lanes:
         """Replace v by Λ⁻¹v. Returns ‖v‖²_{Λ⁻¹} of the given v."""
         if not self._is_one_hot(h):
-            return cholesky.solve(self.storage.factors[self._entry(h)], vector)
+            return cholesky.solve(
+                self.storage.factors[self._entry(h)], self.storage.ends[self._entry(h)], vector
+            )
         inverses, squared_norm = self.storage.squared_norms[self._entry(h)], 0.0
         for pair in range(len(vector)):
             solved = vector[pair] * inverses[pair]
@@ -177,7 +194,7 @@ class Regression(NamedTuple):
     def multiply(self, h: int, vector: Table) -> None:
         """Replace v by Λv. The gradient of the regression's loss at v is 2Λ(v − w)."""
         if not self._is_one_hot(h):
-            cholesky.multiply(self.storage.factors[self._entry(h)], vector)
+            cholesky.multiply(self.storage.factors[self._entry(h)], self.storage.ends[self._entry(h)], vector)
             return
         for pair in range(len(vector)):
             vector[pair] /= self.storage.squared_norms[self._entry(h)][pair]
@@ -191,7 +208,7 @@ class Regression(NamedTuple):
                 storage.squared_norms[n][i] if self._is_one_hot(h) else storage.factors[n][i, i]
             )
         if not self._is_one_hot(h):
-            cholesky.substitute_back(storage.factors[n], vector)
+            cholesky.substitute_back(storage.factors[n], storage.ends[n], vector)
 
     @kernel
     def whitened_data(self, h: int, rows: Table, norms: Table) -> None:
@@ -205,7 +222,7 @@ class Regression(NamedTuple):
             row = rows[index]
             for i in range(len(factor)):
                 row[i] = features[index, i] if index < len(features) else sums[index - len(features), i]
-            norms[index] = sqrt(cholesky.substitute_forward(factor, row))
+            norms[index] = sqrt(cholesky.substitute_forward(factor, storage.ends[n], row))
         for i in range(len(factor)):
             scale = 1.0 / sqrt(factor[i, i])
             for index in range(len(rows)):
@@ -251,7 +268,7 @@ class Regression(NamedTuple):
                 means[m] = storage.counts.next_value_sum(n, pair, functions[m]) * squared_norm
             return squared_norm
         vector, sums = storage.scratch[n], storage.target_sums[n]
-        cholesky.substitute_back(storage.factors[n], vector)
+        cholesky.substitute_back(storage.factors[n], storage.ends[n], vector)
         for m in range(len(means)):
             means[m] = 0.0
         for state in range(len(sums) - 1):
@@ -267,8 +284,12 @@ class Regression(NamedTuple):
         """In Python: R with RᵀR = Λ, [lanes, d, d], or for one-hot features its diagonal, [lanes, d]."""
         storage, n = self.storage, self._entry(h)
         if self._is_one_hot(h):
-            return np.sqrt(storage.counts.visits[n].array.T + storage.regularization)
+            return np.sqrt(storage.counts.visits[n].array.T + self.regularization())
         return cholesky.root(storage.factors[n].array)
+
+    def forget_norms(self) -> None:
+        """In Python: have every norm computed afresh at its next use."""
+        self.storage.behind.array[self.storage.steps.array > 0] = 2
 
     @kernel
     def _entry(self, h: int) -> int:
@@ -287,48 +308,102 @@ class Regression(NamedTuple):
         vector = storage.scratch[n]
         for i in range(len(vector)):
             vector[i] = storage.features[n][pair, i]
-        return cholesky.substitute_forward(storage.factors[n], vector)
+        return cholesky.substitute_forward(storage.factors[n], storage.ends[n], vector)
 
     @kernel
-    def _catch_up(self, h: int) -> None:
-        """Leave in the downdate exactly what the norms lack. One `_visit` of every pair must follow."""
+    def _combine(self, h: int, pairs: Table, count: int, radii: Table, rule: Any, q: Table) -> None:
+        """`upper_bounds` of `pairs[n]` into `q[n]`, for n below `count`. Other pairs' norms go stale."""
+        storage, candidates = self.storage, len(radii)
+        estimates, bonuses = storage.estimates, storage.bonuses
+        for j in range(candidates):
+            self.of(j)._catch_up(h, pairs, count)
+        for first in range(0, count, PAIRS_AT_ONCE):
+            stop = min(first + PAIRS_AT_ONCE, count)
+            for j in range(candidates):
+                self.of(j)._visit(
+                    h, pairs, count, first, stop, _Bounds(estimates, bonuses, radii[j], first, j)
+                )
+            for row in range(stop - first):
+                q[first + row] = rule.combine(estimates[row], bonuses[row], storage.residuals)
+        for n in range(count if len(storage.rewards) else 0):
+            q[n] += storage.rewards[h, pairs[n]]
+
+    @kernel
+    def _catch_up(self, h: int, pairs: Table, count: int) -> None:
+        """Leave in the downdate exactly what these pairs' norms lack. One `_visit` of each must follow."""
         storage, n = self.storage, self._entry(h)
-        behind = storage.behind[n]
+        behind, norms, downdate = storage.behind[n], storage.squared_norms[n], storage.downdates[n]
         storage.behind[n] = 0
-        # Running updates gather rounding errors, so now and then the norms are computed afresh.
-        if behind == 1 and (storage.steps[n] + 1) & (storage.refresh_period - 1):
-            return
-        if behind:
-            for pair in range(len(storage.features[n])):
-                storage.squared_norms[n][pair] = self._squared_norm(h, pair)
-        _scale(storage.downdates[n], 0.0)
+        is_due = behind > 1 or (storage.steps[n] + 1) & (storage.refresh_period - 1) == 0
+        is_stale = (storage.shrinkage[n] > MOST_SHRINKAGE) | is_due
+        if behind == 0:
+            _scale(downdate, 0.0)
+        elif any_lane(is_stale):
+            for position in range(count):
+                pair = pairs[position]
+                norms[pair] = where(is_stale, self._squared_norm(h, pair), norms[pair])
+            _scale(downdate, where(is_stale, 0.0, 1.0))
+            storage.shrinkage[n] = where(is_stale, 1.0, storage.shrinkage[n])
 
     @kernel
-    def _visit(self, h: int, first: int, stop: int, sink: Any) -> None:
-        """Call `sink.put(pair, φᵀw, ‖φ‖_{Λ⁻¹})` for pairs `first` to `stop`."""
+    def _visit(self, h: int, pairs: Table, count: int, first: int, stop: int, sink: Any) -> None:
+        """Call `sink.put(n, φᵀw, ‖φ‖_{Λ⁻¹})` for `pairs[first]` to `pairs[stop]`, of `count` listed."""
         storage, n = self.storage, self._entry(h)
-        weights, downdate = storage.weights[n], storage.downdates[n]
-        norms = _Downdating(storage.squared_norms[n], sink)
+        weights, downdate, norms = storage.weights[n], storage.downdates[n], storage.squared_norms[n]
+        is_tiled = weights.width == 1 and count == len(storage.all_pairs) and len(storage.tiles[n]) > 0
+        if self._is_one_hot(h) or len(storage.columns[n]) or not is_tiled:
+            self._multiply(h, weights, downdate, pairs, first, stop, _Downdating(norms, sink))
+            return
+        products = storage.tile_products
+        for start in range(first, stop, TILE):
+            products[0], along_downdate = multiply_tiles(storage.tiles[n], start // TILE, weights, downdate)
+            products[1] = _downdated(as_tiles(norms), start // TILE, along_downdate)
+            for lane in range(min(TILE, stop - start)):
+                sink.put(start + lane, products[0, lane], products[1, lane])
+
+    @kernel
+    def _multiply(self, h: int, w: Table, u: Table, pairs: Table, first: int, stop: int, sink: Any) -> None:
+        storage, n = self.storage, self._entry(h)
         if self._is_one_hot(h):
-            for pair in range(first, stop):
-                norms.put(pair, weights[pair], 0.0)
-        elif weights.width == 1 and len(storage.tiles[n]):
-            multiply_tiles(storage.tiles[n], weights, downdate, first, stop, storage.tile_products, norms)
+            for position in range(first, stop):
+                sink.put(position, pairs[position], w[pairs[position]], 0.0)
+        elif len(storage.columns[n]):
+            multiply_sparse(storage.entries[n], storage.columns[n], w, u, pairs, first, stop, sink)
         else:
-            multiply_rows(storage.features[n], weights, downdate, first, stop, norms)
+            multiply_rows(storage.features[n], w, u, pairs, first, stop, sink)
+
+
+@kernel
+def _sum_targets(sums: Table, seen: Table, next_values: Table, total: Table) -> None:
+    """Σ φ (r + V(s')). Taking four states at a time saves loads and stores of the total."""
+    states = len(sums) - 1
+    _copy(sums[states], total)
+    for a in range(0, states, 4):
+        if seen[a] | seen[a + 1] | seen[a + 2] | seen[a + 3]:
+            b, c, d = min(a + 1, states - 1), min(a + 2, states - 1), min(a + 3, states - 1)
+            row_a, value_a = sums[a], next_values[a] if seen[a] else 0.0
+            row_b, value_b = sums[b], next_values[b] if seen[a + 1] else 0.0
+            row_c, value_c = sums[c], next_values[c] if seen[a + 2] else 0.0
+            row_d, value_d = sums[d], next_values[d] if seen[a + 3] else 0.0
+            for i in range(len(total)):
+                half = fma(row_b[i], value_b, fma(row_a[i], value_a, total[i]))
+                total[i] = fma(row_d[i], value_d, fma(row_c[i], value_c, half))
+
+
+@kernel
+def _downdated(squared_norms: Table, index: int, along_downdate: Lanes) -> Lanes:
+    """Take (φᵀu)² from a squared norm, and return the norm."""
+    squared_norm = squared_norms[index] = fma(-along_downdate, along_downdate, squared_norms[index])
+    return sqrt(maximum(squared_norm, 0.0))
 
 
 class _Downdating(NamedTuple):
-    """Takes a pair's φᵀw and φᵀu, applies the latter to its norm, and passes on φᵀw and the norm."""
-
     squared_norms: Table
     sink: Any
 
     @kernel
-    def put(self, pair: int, estimate: Lanes, along_downdate: Lanes) -> None:
-        squared_norm = fma(-along_downdate, along_downdate, self.squared_norms[pair])
-        self.squared_norms[pair] = squared_norm
-        self.sink.put(pair, estimate, sqrt(maximum(squared_norm, 0.0)))
+    def put(self, n: int, pair: int, estimate: Lanes, along_downdate: Lanes) -> None:
+        self.sink.put(n, estimate, _downdated(self.squared_norms, pair, along_downdate))
 
 
 class _Predictions(NamedTuple):
@@ -336,8 +411,8 @@ class _Predictions(NamedTuple):
     norms: Table
 
     @kernel
-    def put(self, pair: int, estimate: Lanes, norm: Lanes) -> None:
-        self.estimates[pair], self.norms[pair] = estimate, norm
+    def put(self, n: int, estimate: Lanes, norm: Lanes) -> None:
+        self.estimates[n], self.norms[n] = estimate, norm
 
 
 class _Bounds(NamedTuple):
@@ -348,17 +423,17 @@ class _Bounds(NamedTuple):
     j: int
 
     @kernel
-    def put(self, pair: int, estimate: Lanes, norm: Lanes) -> None:
-        self.estimates[pair - self.first, self.j] = estimate
-        self.bonuses[pair - self.first, self.j] = self.radius * norm
+    def put(self, n: int, estimate: Lanes, norm: Lanes) -> None:
+        self.estimates[n - self.first, self.j] = estimate
+        self.bonuses[n - self.first, self.j] = self.radius * norm
 
 
 class _Products(NamedTuple):
     products: Table
 
     @kernel
-    def put(self, pair: int, product: Lanes, unused: Lanes) -> None:
-        self.products[pair] = product
+    def put(self, n: int, pair: int, product: Lanes, unused: Lanes) -> None:
+        self.products[n] = product
 
 
 @kernel
@@ -374,22 +449,31 @@ def _copy(source: Table, target: Table) -> None:
 
 
 def new_regression(
-    problem: Problem, arena: Arena, regularization: float = 1.0, running_norms: bool = True
+    problem: Problem,
+    arena: Arena,
+    regularization: ArrayLike | None = None,
+    running_norms: bool = True,
+    rewards: Floats | None = None,
 ) -> Regression:
     """Empty regressions on all of the problem's representations. It returns the one on the first.
 
     Args:
         problem: What `Algorithm.agent` was given.
         arena: Likewise.
-        regularization: λ.
+        regularization: λ, for all representations or for each. By default, `problem.regularization`.
         running_norms: False for an agent that skips `predict` or `upper_bounds` in some episodes, by a test
             on the whole block. A seed's rounding then still does not depend on its block.
+        rewards: Known mean rewards [H, S, A]. `learn` then leaves the observed ones out of the targets.
     """
     if not problem.representations:
         raise InputError('a regression needs a representation, and this algorithm has takes = "none"')
-    if not 1e-12 <= regularization <= 1e12:
-        raise InputError(f"regularization is {regularization}; expected from 1e-12 to 1e12")
-    return Regression(Reference(new_storage(problem, arena, regularization, running_norms)), 0)
+    given = np.asarray(problem.regularization if regularization is None else regularization, float)
+    if not (np.all((given > 0) & (given < np.inf)) and given.size in (1, len(problem.representations))):
+        raise InputError(
+            f"regularization is {regularization!r}; expected a positive number, or one for each of reps"
+        )
+    ridges = np.broadcast_to(given, len(problem.representations))
+    return Regression(Reference(new_storage(problem, arena, ridges, running_norms, rewards)), 0)
 
 
 def new_vectors(problem: Problem, arena: Arena, j: int = 0) -> Table:

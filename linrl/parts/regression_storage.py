@@ -5,16 +5,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from linrl.base.arrays import Floats, map_distinct
+from linrl.base.arrays import Floats, distinct, map_distinct
 from linrl.features import OneHot, StageFeatures
 from linrl.lanes import Arena, Table, nested, shared
-from linrl.lanes.arena import WIDTH
+from linrl.lanes.target import TILE
 from linrl.parts.algorithm import Problem
+from linrl.parts.cholesky import envelope
 from linrl.parts.counts import Counts, counts_at
-from linrl.parts.products import tile_all
+from linrl.parts.products import sparse_rows, tiled
 
 PAIRS_AT_ONCE = 32
 """The estimates and bonuses of all representations for this many pairs stay in the first cache."""
+MAX_TILED_BYTES = 2**27
+"""Larger features are not copied: the pass then waits for memory, not for arithmetic."""
 
 
 class Storage(NamedTuple):
@@ -26,7 +29,12 @@ class Storage(NamedTuple):
     features: Table
     """[S·A, d]"""
     tiles: Table
-    """The features again, in the layout of `multiply_tiles`, or empty"""
+    """The features again, `tiled`, or empty"""
+    entries: Table
+    columns: Table
+    """The features again, as `sparse_rows`, or empty"""
+    ends: Table
+    """The envelope of `factors`, [d]"""
     factors: Table
     """Λ in the form of `cholesky`, [d, d]"""
     target_sums: Table
@@ -44,6 +52,16 @@ class Storage(NamedTuple):
     """How many steps each regression holds; not nested"""
     behind: Table
     """How many of those `squared_norms` lacks; not nested"""
+    shrinkage: Table
+    """The most by which a squared norm can have shrunk since it was computed afresh; not nested"""
+    growth: Table
+    """det Λ over its value when a screen last set this to 1; not nested"""
+    longest: Table
+    """The largest ‖φ‖²/λ of a reachable pair; not nested"""
+    all_pairs: Table
+    """0 to S·A − 1; not nested"""
+    rewards: Table
+    """The given means; not nested, [H, S·A], or no rows"""
     seen: Table
     """Whether a step of some seed led to a state; not nested, [H, S]"""
     residuals: Table
@@ -53,12 +71,15 @@ class Storage(NamedTuple):
     bonuses: Table
     """Likewise"""
     tile_products: Table
-    regularization: float
+    regularization: Table
+    """λ of each representation; not nested, [N]"""
     refresh_period: int
-    """Norms are computed afresh once in so many steps, a power of two."""
+    """Norms are computed afresh at least once in so many steps."""
 
 
-def new_storage(problem: Problem, arena: Arena, regularization: float, running_norms: bool) -> Storage:
+def new_storage(
+    problem: Problem, arena: Arena, regularization: Floats, running_norms: bool, rewards: Floats | None
+) -> Storage:
     horizon, candidates = problem.horizon, len(problem.representations)
     features = [candidate.stages[h] for h in range(horizon) for candidate in problem.representations]
     stages = [h for h in range(horizon) for _ in range(candidates)]
@@ -69,39 +90,55 @@ def new_storage(problem: Problem, arena: Arena, regularization: float, running_n
     def by_dim(make: Callable[[int], Table]) -> Table:
         return nested([make(dim) for dim in dims])
 
-    def factor(dim: int) -> Table:
+    def factor(dim: int, ridge: float) -> Table:
         table = arena.zeros(dim, dim)
         if not arena.dry:
-            table.array[range(dim), range(dim)] = 1 / regularization
+            table.array[range(dim), range(dim)] = 1 / ridge
         return table
 
-    # In m steps a squared norm shrinks by at most 1 + m·‖φ‖²/λ, and loses that factor in accuracy.
-    largest = regularization * 1e-6
-    for h, dim, norm in zip(stages, dims, norms, strict=True):
-        if dim:
-            largest = max(largest, norm.reshape(problem.states, -1)[problem.reachable[h]].max())
-    refresh_period = 2 ** int(np.clip(np.log2(1e6 * regularization / largest), 0, 12))
-
+    ridges = np.tile(regularization, horizon)
+    reached = [
+        norm.reshape(problem.states, -1)[problem.reachable[h]] for h, norm in zip(stages, norms, strict=True)
+    ]
+    padding = (0, -problem.pairs % TILE)
+    squared_norms = [
+        arena.filled(np.pad(norm, padding) / ridge) for norm, ridge in zip(norms, ridges, strict=True)
+    ]
+    sparse = map_distinct(sparse_rows, matrices)
+    is_tiled = arena.width == 1 and not arena.dry
+    is_tiled &= sum(matrix.nbytes for matrix in distinct(matrices)) <= MAX_TILED_BYTES
+    no_tiles = np.empty((0, 0, TILE))
+    tiles = map_distinct(tiled, matrices) if is_tiled else [no_tiles] * len(matrices)
     next_states = [problem.states if h + 1 < horizon else 0 for h in stages]
     return Storage(
         features=nested([shared(matrix) for matrix in matrices]),
-        tiles=nested(tile_all(matrices, arena)),
-        factors=by_dim(factor),
+        tiles=nested([Table(tile, TILE) for tile in tiles]),
+        entries=nested([shared(entries) for entries, _ in sparse]),
+        columns=nested([shared(columns) for _, columns in sparse]),
+        ends=nested(
+            [shared(envelope(rows[0], rows[1], dim)) for rows, dim in zip(sparse, dims, strict=True)]
+        ),
+        factors=nested([factor(dim, ridge) for dim, ridge in zip(dims, ridges, strict=True)]),
         target_sums=nested([arena.zeros(rows + 1, dim) for rows, dim in zip(next_states, dims, strict=True)]),
         weights=by_dim(lambda dim: arena.zeros(dim or problem.pairs)),
-        squared_norms=nested([arena.filled(norm / regularization) for norm in norms]),
+        squared_norms=nested(squared_norms),
         downdates=by_dim(arena.zeros),
         scratch=by_dim(arena.zeros),
         counts=counts_at(problem, arena, [None if dim else h for h, dim in zip(stages, dims, strict=True)]),
         steps=arena.common(len(stages)),
         behind=arena.common(len(stages)),
-        seen=arena.common(horizon, problem.states),
+        shrinkage=arena.filled(np.ones(len(stages))),
+        growth=arena.filled(np.ones(len(stages))),
+        longest=shared([norm.max() for norm in reached] / ridges),
+        all_pairs=shared(np.arange(problem.pairs)),
+        rewards=shared(np.empty((0, 0)) if rewards is None else rewards.reshape(horizon, -1)),
+        seen=arena.common(horizon, problem.states + 3),
         residuals=arena.zeros(candidates),
         estimates=arena.zeros(PAIRS_AT_ONCE, candidates),
         bonuses=arena.zeros(PAIRS_AT_ONCE, candidates),
-        tile_products=Table(np.empty((2, WIDTH)), WIDTH),
-        regularization=float(regularization),
-        refresh_period=refresh_period if running_norms else 1,
+        tile_products=Table(np.empty((2, TILE)), TILE),
+        regularization=shared(regularization),
+        refresh_period=4096 if running_norms else 1,
     )
 
 

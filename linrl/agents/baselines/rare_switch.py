@@ -6,7 +6,7 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 from pydantic import Field
 
-from linrl.agents.lsvi_ucb import OptimisticAgent, OptimisticAlgorithm, optimistic_agent
+from linrl.agents.lsvi_ucb import OptimisticAgent, OptimisticAlgorithm
 from linrl.lanes import Arena, Stream, Table, any_lane, kernel
 from linrl.parts import (
     Agent,
@@ -53,9 +53,10 @@ class RareSwitch(OptimisticAlgorithm):
     def agent(self, problem: Problem, arena: Arena, stream: Stream) -> Agent:
         ridge = new_regression(problem, arena, self.regularization, running_norms=False)
         radius, rule = self.make_radius(problem), self.make_rule(problem, arena)
+        planned = greedy_policy(problem, arena, stream)
         return RareSwitchAgent(
             policy=greedy_policy(problem, arena, stream),
-            core=optimistic_agent(problem, arena, stream, ridge, radius, rule),
+            core=OptimisticAgent(planned, ridge, radius, rule, arena.zeros(1)),
             switching=new_switching(problem, arena, self.factor),
             plans=arena.zeros(1, dtype=np.int64),
         )

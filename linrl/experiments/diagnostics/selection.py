@@ -13,7 +13,7 @@ from linrl.experiments.diagnostics.core import find_core
 from linrl.lanes import Lanes, Table, kernel, where
 from linrl.lanes.kernels import compile_for
 from linrl.lanes.table import with_members
-from linrl.parts.policies import TIE_TOLERANCE
+from linrl.parts.policies import TIE_TOLERANCE, AllPairs
 
 
 class Probe(NamedTuple):
@@ -45,9 +45,13 @@ def used_candidates(block: Block) -> Flags:
     shape = block.job.problem.horizon, block.job.problem.pairs, len(core.radii), width
     used = np.zeros(shape, np.int64)
     probe = Probe(core.rule, Table(used.reshape(-1, *shape[2:]), width), Table(np.zeros(1, np.int64)))
-    agent = _replaced(block.agent, core, core._replace(rule=probe))
+    # The probe must see every pair, so it goes past a screen.
+    policy = core.policy._replace(shortlist=AllPairs(block.job.problem.states, block.job.problem.actions))
+    probing = core._replace(policy=policy, ridge=getattr(core.ridge, "ridge", core.ridge), rule=probe)
+    agent = _replaced(_replaced(block.agent, core, probing), core.policy, probing.policy)
     before = [array.copy() for array in block.state()]
     arguments = block.world, agent, block.done + 1
+    probing.ridge.forget_norms()
     compile_for(plan_episode, *arguments)(*arguments)
     block.restore(block.done, before)
     return used[::-1].swapaxes(1, 2) > 0
