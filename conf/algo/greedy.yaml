@@ -1,2 +1,2 @@
 name: greedy
-regularization: 1.0  # lambda
+regularization: null # lambda, or a list with one for each of reps; null has linrl choose it

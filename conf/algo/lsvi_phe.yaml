@@ -1,3 +1,3 @@
 name: lsvi_phe
 samples: 4           # M, the draws of which each pair takes the best
-regularization: 1.0  # lambda
+regularization: null # lambda, or a list with one for each of reps; null has linrl choose it

@@ -1,4 +1,4 @@
 name: lsvi_ucb
-radius: appendix_g   # or anytime
-regularization: 1.0  # lambda
+radius: appendix_g   # or anytime, or adaptive
+regularization: null # lambda, or a list with one for each of reps; null has linrl choose it
 delta: 0.05          # failure probability of the anytime radius

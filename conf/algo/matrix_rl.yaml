@@ -1,7 +1,7 @@
 name: matrix_rl
 rewards: known       # or estimated
-radius: fixed        # or anytime (Zhang et al., Theorem 5.1)
-regularization: 1.0  # lambda
+radius: fixed        # or anytime (Zhang et al., Theorem 5.1), or adaptive
+regularization: null # lambda, or a list with one for each of reps; null has linrl choose it
 delta: 0.05          # failure probability in the radius
 
 # The constants of Definition 3.2, for the anytime radius.

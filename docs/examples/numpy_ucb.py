@@ -8,7 +8,7 @@ from linrl import RidgeRegression, appendix_g_radius, greedy_actions
 class NumpyUcb:
     signed_rewards = True
 
-    def __init__(self, problem, rng, regularization=1.0):
+    def __init__(self, problem, rng, regularization=None):
         self.problem, self.rng = problem, rng
         self.ridge = RidgeRegression(problem, regularization=regularization)
         self.radius = appendix_g_radius(problem)

@@ -15,6 +15,7 @@ from pydantic import model_validator
 from linrl.lanes import Arena, Lanes, Stream, Table, kernel, minimum
 from linrl.parts import (
     Algorithm,
+    Exploration,
     GreedyPolicy,
     LogRadius,
     Probability,
@@ -22,6 +23,7 @@ from linrl.parts import (
     Regression,
     Regularization,
     Trajectory,
+    adaptive_radius,
     anytime_radius,
     appendix_g_radius,
     greedy_policy,
@@ -85,11 +87,33 @@ def optimistic_agent(
     return OptimisticAgent(policy, skipping, radius, rule, arena.zeros(len(problem.representations)))
 
 
-class OptimisticAlgorithm(Algorithm):
+class WithRadius(Algorithm):
+    """An algorithm whose setting `radius` may be adaptive. That one needs nothing from the solved MDP."""
+
+    radius: str
+
+    @property
+    def is_adaptive(self) -> bool:
+        return self.radius == "adaptive"
+
+    @property
+    def default_c_beta(self) -> float | None:  # type: ignore[override]
+        return 1.0 if self.is_adaptive else None
+
+    @property
+    def takes_stated_c_beta(self) -> bool:  # type: ignore[override]
+        return not self.is_adaptive
+
+    @property
+    def exploration(self) -> Exploration:  # type: ignore[override]
+        return Exploration(None, 1.0, 1e-3) if self.is_adaptive else Exploration()
+
+
+class OptimisticAlgorithm(WithRadius):
     """LSVI-LEADER, which on one representation is LSVI-UCB. Subclass it to change its radius or its rule."""
 
-    radius: Literal["appendix_g", "anytime"] = "appendix_g"
-    regularization: Regularization = 1.0
+    radius: Literal["appendix_g", "anytime", "adaptive"] = "appendix_g"
+    regularization: Regularization = None
     delta: Probability = 0.05
 
     @model_validator(mode="after")
@@ -109,10 +133,15 @@ class OptimisticAlgorithm(Algorithm):
         """A NamedTuple whose kernel `combine(estimate, bonus, residual)` gives a pair's Q from tables [N]."""
         return Minimum()
 
+    def unit_radius(self, problem: Problem) -> float:
+        # With a user's radius, or with δ, a default that followed it would cancel the setting.
+        usual = anytime_radius(problem, 0.05) if self.radius == "anytime" else appendix_g_radius(problem)
+        return usual.typical()
+
     def agent(self, problem: Problem, arena: Arena, stream: Stream) -> Any:
-        ridge = new_regression(problem, arena, self.regularization)
-        radius, rule = self.make_radius(problem), self.make_rule(problem, arena)
-        return optimistic_agent(problem, arena, stream, ridge, radius, rule)
+        ridge = new_regression(problem, arena, measures_noise=self.is_adaptive)
+        radius = adaptive_radius(problem, ridge) if self.is_adaptive else self.make_radius(problem)
+        return optimistic_agent(problem, arena, stream, ridge, radius, self.make_rule(problem, arena))
 
     def optimistic_core(self, agent: Any) -> OptimisticAgent | None:
         return agent if isinstance(agent, OptimisticAgent) else None

@@ -11,13 +11,12 @@ import numpy as np
 from pydantic import Field, model_validator
 from scipy.linalg import orth
 
-from linrl.agents.lsvi_ucb import Minimum, OptimisticAgent, optimistic_agent
+from linrl.agents.lsvi_ucb import Minimum, OptimisticAgent, WithRadius, optimistic_agent
 from linrl.base.arrays import Floats
 from linrl.base.errors import InputError
 from linrl.lanes import Arena, Stream, Table, fma, kernel, shared
 from linrl.parts import (
     Agent,
-    Algorithm,
     GreedyPolicy,
     LogRadius,
     Number,
@@ -25,6 +24,7 @@ from linrl.parts import (
     Problem,
     Regularization,
     Trajectory,
+    adaptive_radius,
     new_regression,
 )
 
@@ -69,14 +69,14 @@ class RelexAgent(NamedTuple):
         return projected
 
 
-class Relex(Algorithm):
+class Relex(WithRadius):
     name = "relex"
     label = "ReLEX"
     takes: ClassVar[Literal["none", "one", "many"]] = "many"
 
     rewards: Literal["known", "estimated"] = "known"
-    radius: Literal["fixed", "anytime"] = "fixed"
-    regularization: Regularization = 1.0
+    radius: Literal["fixed", "anytime", "adaptive"] = "fixed"
+    regularization: Regularization = None
     delta: Probability = 0.05
     c_m: Constant = 1.0
     c_phi: Constant = 1.0
@@ -86,8 +86,10 @@ class Relex(Algorithm):
     @model_validator(mode="after")
     def _constants_are_used(self) -> Self:
         for key in ("c_m", "c_phi", "c_psi", "c_psi_prime"):
-            if self.radius == "fixed" and getattr(self, key) != 1:
+            if self.radius != "anytime" and getattr(self, key) != 1:
                 raise ValueError(f"algo.{key} is a constant of Theorem 5.1's radius; set algo.radius=anytime")
+        if self.is_adaptive and self.delta != 0.05:
+            raise ValueError(f"algo.delta={self.delta} has no effect on the adaptive radius")
         return self
 
     @property
@@ -111,14 +113,17 @@ class Relex(Algorithm):
         )
         return LogRadius(shared(scale), shared(np.full_like(scale, np.log(inside_log))), grows)
 
+    def unit_radius(self, problem: Problem) -> float:
+        # A default that followed δ or the constants would cancel them.
+        return Relex(radius=self.radius, rewards=self.rewards).make_radius(problem).typical()
+
     def agent(self, problem: Problem, arena: Arena, stream: Stream) -> Agent:
-        ridge, basis = (
-            new_regression(problem, arena, self.regularization, rewards=problem.rewards),
+        ridge = new_regression(problem, arena, rewards=problem.rewards, measures_noise=self.is_adaptive)
+        radius, basis = (
+            adaptive_radius(problem, ridge) if self.is_adaptive else self.make_radius(problem),
             _basis(problem),
         )
-        core = optimistic_agent(
-            problem, arena, stream, ridge, self.make_radius(problem), Minimum(), len(basis) > 0
-        )
+        core = optimistic_agent(problem, arena, stream, ridge, radius, Minimum(), projects=len(basis) > 0)
         return RelexAgent(core.policy, core, shared(basis), arena.zeros(problem.states))
 
     def optimistic_core(self, agent: Any) -> OptimisticAgent:

@@ -22,6 +22,8 @@ class Job:
     representations: tuple[Representation, ...]
     c_beta: float
     episodes: int
+    regularization: tuple[float, ...] = ()
+    """λ of each representation: the algorithm's setting, or else the one that linrl chose."""
     chosen: tuple[str, ...] = ()
     """The keys whose values linrl chose for this problem, such as c_beta."""
 
@@ -50,7 +52,7 @@ class Job:
             horizon=mdp.horizon,
             episodes=self.episodes,
             c_beta=self.c_beta,
-            regularization=(1.0,) * len(self.representations),
+            regularization=self.regularization,
             representations=self.representations,
             reward_range=(scale.low, scale.high),
             rewards=mdp.scaled_rewards(scale) if self.algorithm.knows_rewards else None,

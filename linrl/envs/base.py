@@ -25,7 +25,8 @@ class Environment:
         representations: By name, a `Representation`, or a function without arguments that builds one.
             "one_hot" is always offered and need not be listed.
         reps: The names of the default representations. An algorithm that takes one gets the first.
-        c_beta: The default scale of the exploration bonus. None leaves it to a rule of thumb.
+        c_beta: A default scale of the exploration bonus, which goes with λ = 1. With None, linrl chooses
+            both to suit each algorithm and its features.
         extras: Further arrays for learners, by name. "next_state_features", [S, d], is the ψ of ReLEX and
             MatrixRL. `linrl.envs.extras.EXTRAS` declares the names.
         name: What tables, figures and folders call it.

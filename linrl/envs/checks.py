@@ -10,7 +10,6 @@ import numpy as np
 from linrl.base.arrays import digest, distinct
 from linrl.base.errors import InputError, prefixed
 from linrl.envs.base import Environment
-from linrl.envs.exploration import c_beta_by_size
 from linrl.envs.exporting import export_environment
 from linrl.envs.loading import EnvironmentLike, load_environment, load_representation, load_representations
 from linrl.features import OneHot, Representation
@@ -98,13 +97,12 @@ def _offered(environment: Environment) -> dict[str, Representation]:
 def _digests(environment: Environment, reps: Mapping[str, Representation]) -> dict[str, str]:
     """A hash of each part of the problem, by every bit of its values."""
     mdp = environment.mdp
-    c_beta = c_beta_by_size(mdp) if environment.c_beta is None else environment.c_beta
     digests = {
         "the transitions": digest(array for stage in mdp.transitions for array in stage.arrays()),
         "the rewards": digest([mdp.rewards]),
         "the start": digest([mdp.start]),
         "the noise or the reward range": digest([str(mdp.noise), mdp.noise_sd, mdp.reward_range]),
-        "the default c_beta": digest([float(c_beta)]),
+        "the default c_beta": digest([environment.c_beta and float(environment.c_beta)]),
         "the extra inputs": environment.extras_digest,
     }
     for name, rep in reps.items():

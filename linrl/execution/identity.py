@@ -26,6 +26,11 @@ def describe(job: Job, record_every: int = 1) -> dict[str, Any]:
     config, algorithm = job.config | {"record_every": record_every}, job.algorithm
     fields = type(algorithm).model_fields
     changed = [key for key, value in algorithm if repr(value) != repr(fields[key].default)]
+    if (
+        "algo.regularization" in job.chosen
+        or dict(algorithm).get("regularization") == algorithm.stated_regularization
+    ):
+        changed = [key for key in changed if key != "regularization"]
     hashes = {
         "mdp": job.environment.mdp.digest,
         "features": digest(
@@ -37,7 +42,7 @@ def describe(job: Job, record_every: int = 1) -> dict[str, Any]:
     # The arrays stand for the environment's settings, of which some, such as a path, alter nothing.
     settings = json.dumps({**config, "env": job.environment.name}, sort_keys=True)
     return {
-        "hash": digest([settings, *hashes.values()]),
+        "hash": digest([settings, job.regularization, *hashes.values()]),
         "hashes": hashes,
         "algorithm": {
             "label": algorithm.label,
@@ -46,7 +51,7 @@ def describe(job: Job, record_every: int = 1) -> dict[str, Any]:
         },
         "reward_range": [job.reward_scale.shift, job.reward_scale.shift + job.reward_scale.unit],
         "uniform_regret": job.environment.mdp.uniform_regret,
-        "provenance": {"chosen": list(job.chosen)},
+        "provenance": {"chosen": list(job.chosen), "regularization": list(job.regularization)},
         "versions": _versions(),
         "config": config | {key: public_settings(config[key]) for key in ("env", "algo")},
     }

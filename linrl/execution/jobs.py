@@ -1,5 +1,6 @@
 """From what a user names to a job."""
 
+from dataclasses import replace
 from typing import Annotated, Any
 
 from pydantic import Field
@@ -9,12 +10,13 @@ from linrl.base.errors import InputError
 from linrl.base.limits import MAX_EPISODES
 from linrl.base.settings import Count, NonNegative, Settings
 from linrl.engine.job import Job
-from linrl.envs.exploration import c_beta_by_size
 from linrl.envs.loading import load_environment, load_representations
+from linrl.execution.defaults import choose
+from linrl.parts import Algorithm
 
 
 class _Numbers(Settings):
-    c_beta: Annotated[NonNegative, Field(le=1e12)]
+    c_beta: Annotated[NonNegative, Field(le=1e12)] | None
     episodes: Annotated[Count, Field(le=MAX_EPISODES)]
 
 
@@ -32,7 +34,7 @@ def make_job(
             `load_environment` returned.
         algo: The learner: a name, your own file or class, or what `load_algorithm` returned.
         reps: The features: one or a list of names, files or `Representation`s. By default, the environment's.
-        c_beta: The scale of exploration. By default, the environment's.
+        c_beta: The scale of exploration. By default, linrl chooses it, as it does `algo.regularization`.
         episodes: K.
 
     Example:
@@ -49,15 +51,48 @@ def make_job(
             f"{algorithm.name} takes one representation and reps lists {len(names)}; "
             f"give one of {', '.join(names)}, or use algo=lsvi_leader"
         )
-    chosen = ("c_beta",) if c_beta is None else ()
-    if c_beta is None:
-        c_beta = algorithm.default_c_beta
-    if c_beta is None and environment.c_beta is None:
-        c_beta = c_beta_by_size(environment.mdp)
-    numbers = _Numbers.parse(
-        {"c_beta": environment.c_beta if c_beta is None else c_beta, "episodes": episodes}
-    )
+    numbers = _Numbers.parse({"c_beta": c_beta, "episodes": episodes})
     used = () if algorithm.takes == "none" else representations
-    job = Job(environment, algorithm, used, numbers.c_beta + 0.0, numbers.episodes, chosen)
-    _ = job.reward_scale  # So that a refusal comes now.
-    return job
+    return _with_defaults(Job(environment, algorithm, used, 0.0, numbers.episodes), numbers.c_beta)
+
+
+def _with_defaults(job: Job, c_beta: float | None) -> Job:
+    algorithm, count, settings = job.algorithm, len(job.representations), dict(job.algorithm)
+    setting = settings.get("regularization")
+    # An environment's own c_beta goes with the papers' radii and λ.
+    is_stated = job.environment.c_beta is not None and algorithm.takes_stated_c_beta
+    given = algorithm.stated_regularization if setting is None and is_stated else setting
+    defaults = choose(
+        job, _by_representation(algorithm.regularization_of(given, job.problem), algorithm, count)
+    )
+
+    chosen = []
+    if c_beta is None and not algorithm.uses_c_beta:
+        c_beta = job.environment.c_beta if is_stated else defaults.c_beta
+    elif c_beta is None and is_stated and algorithm.default_c_beta is None:
+        c_beta = job.environment.c_beta
+    elif c_beta is None:
+        c_beta = defaults.c_beta
+        chosen += ["c_beta"] if algorithm.default_c_beta is None else []
+    if "regularization" in settings and setting is None and count:
+        ridges = defaults.regularization
+        chosen += [] if is_stated else ["algo.regularization"]
+        value = given or (ridges[0] if len(set(ridges)) == 1 else list(ridges))
+        algorithm = algorithm.model_copy(update={"regularization": value})
+    assert c_beta is not None
+    return replace(
+        job,
+        algorithm=algorithm,
+        c_beta=c_beta + 0.0,
+        regularization=defaults.regularization,
+        chosen=tuple(chosen),
+    )
+
+
+def _by_representation(value: Any, algorithm: Algorithm, count: int) -> tuple[float, ...] | None:
+    """None unless it is a λ. A user's setting of that name may be anything."""
+    if isinstance(value, list) and len(value) != count and not algorithm.is_users:
+        raise InputError(f"algo.regularization lists {len(value)} values for {count} representations")
+    values = value if isinstance(value, list) else [value] * count
+    is_valid = len(values) == count and all(isinstance(ridge, int | float) and ridge > 0 for ridge in values)
+    return tuple(map(float, values)) if is_valid else None

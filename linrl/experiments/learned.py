@@ -245,7 +245,7 @@ def _optimistic_q(block: Block, episode: int, h: int, roots: list[list[Floats]])
             estimate, norm = matrix @ weights, np.linalg.norm(matrix @ np.linalg.inv(root), axis=1)
         estimates.append(estimate)
         bonuses.append(np.ravel(core.radius.at(episode, h, j))[0] * norm)
-        residuals.append(-scaled @ scaled - getattr(job.algorithm, "regularization", 1.0) * weights @ weights)
+        residuals.append(-scaled @ scaled - job.regularization[j] * weights @ weights)
     in_lanes = (np.repeat(np.array(part)[..., None], width, -1) for part in (estimates, bonuses, residuals))
     with np.errstate(all="ignore"):
         q = np.asarray(core.rule.combine(*in_lanes))[:, 0]

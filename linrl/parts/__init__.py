@@ -1,7 +1,7 @@
 """What compiled algorithms are built from, linrl's own and yours. See docs/compiled.md."""
 
 from linrl.base.settings import Count, NonNegative, Number, Probability
-from linrl.parts.algorithm import Agent, Algorithm, Problem, Trajectory
+from linrl.parts.algorithm import Agent, Algorithm, Exploration, Problem, Trajectory
 from linrl.parts.counts import Counts, new_counts
 from linrl.parts.policies import (
     TIE_TOLERANCE,
@@ -10,7 +10,14 @@ from linrl.parts.policies import (
     greedy_policy,
     stochastic_policy,
 )
-from linrl.parts.radii import LogRadius, anytime_radius, appendix_g_radius, solo_radii
+from linrl.parts.radii import (
+    AdaptiveRadius,
+    LogRadius,
+    adaptive_radius,
+    anytime_radius,
+    appendix_g_radius,
+    solo_radii,
+)
 from linrl.parts.regression import Regression, Regularization, new_regression, new_vectors
 from linrl.parts.sampling import Sampler, new_sampler
 from linrl.parts.skipping import with_skipping
@@ -18,10 +25,12 @@ from linrl.parts.switching import Switching, new_switching
 
 __all__ = [
     "TIE_TOLERANCE",
+    "AdaptiveRadius",
     "Agent",
     "Algorithm",
     "Count",
     "Counts",
+    "Exploration",
     "GreedyPolicy",
     "LogRadius",
     "NonNegative",
@@ -34,6 +43,7 @@ __all__ = [
     "StochasticPolicy",
     "Switching",
     "Trajectory",
+    "adaptive_radius",
     "anytime_radius",
     "appendix_g_radius",
     "greedy_policy",

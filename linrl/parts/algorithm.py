@@ -88,6 +88,17 @@ class Agent(Protocol):
         """Take in the episode that was played."""
 
 
+class Exploration(NamedTuple):
+    """What linrl aims at when it chooses an algorithm's c_beta and λ."""
+
+    noise_multiple: float | None = 1.2
+    """The radius, in standard deviations of the regression's targets. With None, the MDP is not consulted."""
+    first_bonus: float = 30.0
+    """The bonus of an untried pair, in units of H"""
+    radius_without_noise: float = 1.0
+    """The radius that λ is chosen for if `noise_multiple` is None"""
+
+
 class Algorithm(Settings):
     """An algorithm: its settings, what it needs, and how to build its agent.
 
@@ -109,6 +120,12 @@ class Algorithm(Settings):
     """If not, it needs no c_beta and there is none to tune."""
     default_c_beta: ClassVar[float | None] = None
     """For an algorithm whose c_beta scales no confidence radius."""
+    exploration: ClassVar[Exploration] = Exploration()
+    """What its default c_beta and λ aim at."""
+    stated_regularization: ClassVar[Any] = 1.0
+    """Its λ in an environment that states a c_beta, as the papers' example does."""
+    takes_stated_c_beta: ClassVar[bool] = True
+    """Whether such a c_beta applies to it."""
     is_compiled: ClassVar[bool] = True
     """False if its agent is a plain Python object, which then keeps its own state."""
     wide_blocks: ClassVar[bool] = True
@@ -117,6 +134,15 @@ class Algorithm(Settings):
     def agent(self, problem: Problem, arena: Arena, stream: Stream) -> Agent:
         """A fresh agent. All that it changes comes from `arena`, and its random numbers from `stream`."""
         raise NotImplementedError
+
+    def unit_radius(self, problem: Problem) -> float:
+        """Its typical radius in a problem with c_beta = 1. By default, LSVI-UCB's."""
+        dims = problem.dims.min(axis=1) if problem.representations else np.array([problem.pairs])
+        return float(np.mean(dims * problem.horizon * np.sqrt(np.log(dims * problem.episodes))))
+
+    def regularization_of(self, setting: Any, problem: Problem) -> Any:
+        """The λ that a value of its setting `regularization` stands for."""
+        return setting
 
     def take_columns(self, agent: Any) -> Mapping[str, Floats]:
         """Extra columns for the seed files, each [lanes, episodes since the last call]."""

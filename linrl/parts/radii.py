@@ -7,8 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from linrl.lanes import Table, kernel, shared
+from linrl.lanes import Lanes, Table, kernel, shared, sqrt
 from linrl.parts.algorithm import Problem
+from linrl.parts.regression import Regression
+
+TYPICAL_EPISODE = 1000
+DEVIATIONS = 1.5
+"""The adaptive radius, in standard deviations of the targets"""
+LEAST_RADIUS = 1e-3
+"""Added to it, so that an untried pair keeps its bonus where there is no noise"""
 
 
 class LogRadius(NamedTuple):
@@ -23,6 +30,46 @@ class LogRadius(NamedTuple):
         """β in this episode, at stage `h`, for representation `j`."""
         log_episode = math.log(episode) if self.grows else 0.0
         return self.scale[h, j] * math.sqrt(self.log_term[h, j] + log_episode)
+
+    def typical(self) -> float:
+        """In Python: the least over representations in episode 1,000, as a mean over stages."""
+        log_terms = self.log_term.array + (math.log(TYPICAL_EPISODE) if self.grows else 0.0)
+        return float(np.mean(np.min(self.scale.array * np.sqrt(log_terms), axis=1)))
+
+
+class AdaptiveRadius(NamedTuple):
+    """A multiple of each regression's own estimate of its targets' noise. `adaptive_radius` makes it."""
+
+    ridge: Regression
+    scale: float
+    prior: float
+
+    @kernel
+    def at(self, episode: int, h: int, j: int) -> Lanes:
+        """β at stage `h` for representation `j`, as of its last fit."""
+        return self.of_variance(self.variance(h, j))
+
+    @kernel
+    def of_variance(self, variance: Lanes) -> Lanes:
+        """β for targets of this variance."""
+        return self.scale * (DEVIATIONS * sqrt(variance) + LEAST_RADIUS)
+
+    @kernel
+    def variance(self, h: int, j: int) -> Lanes:
+        """The squared error for each degree of freedom, after one imagined step with a large error."""
+        error, rank, steps = self.ridge.of(j).noise(h)
+        return (error + self.prior) / (steps - rank + 1.0)
+
+
+def adaptive_radius(problem: Problem, ridge: Regression) -> AdaptiveRadius:
+    """A heuristic radius that follows the residuals.
+
+    Args:
+        problem: What the learner was given. Its `c_beta` is included.
+        ridge: From `new_regression` with `measures_noise`.
+    """
+    least, greatest = problem.reward_range
+    return AdaptiveRadius(ridge, problem.c_beta, (greatest - least) ** 2)
 
 
 def appendix_g_radius(problem: Problem) -> LogRadius:

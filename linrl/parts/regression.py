@@ -37,9 +37,13 @@ from linrl.parts.products import multiply_rows, multiply_sparse, multiply_tiles
 from linrl.parts.regression_storage import PAIRS_AT_ONCE, new_storage
 from linrl.parts.sampling import Sampler
 
-Regularization = Annotated[Number, Field(ge=1e-12, le=1e12)]
+_Ridge = Annotated[Number, Field(ge=1e-100, le=1e100)]
+Regularization = _Ridge | list[_Ridge] | None
+"""λ for all representations, or for each. None has linrl choose it."""
 CANCELLATION = 1e-13
 """A sum this small against its terms is 0."""
+NEW_DIRECTION = 10.0
+"""A step that multiplies det Λ by more is all but fitted exactly."""
 MOST_SHRINKAGE = 1e6
 """A squared norm that running updates shrink by a factor loses that factor in accuracy."""
 
@@ -66,6 +70,8 @@ class Regression(NamedTuple):
             pair = states[h] * self.storage.counts.actions + actions[h]
             next_state = states[min(h + 1, len(states) - 1)]
             reward = 0.0 if len(self.storage.rewards) else rewards[h]
+            if len(self.storage.arrivals):
+                self._note_target(h, reward, next_state)
             for j in range(len(self.storage.residuals)):
                 self.of(j).add(h, pair, reward, next_state, 1.0)
 
@@ -74,7 +80,10 @@ class Regression(NamedTuple):
         """Add a step that counts `weight` times. The last stage ignores `next_state`."""
         storage, n = self.storage, self._entry(h)
         if self._is_one_hot(h):
+            if len(storage.arrivals):
+                storage.ranks[n] += storage.counts.visits[n][pair] == 0.0
             storage.counts.add(n, pair, reward, next_state, weight)
+            storage.steps[n] += 1
             storage.squared_norms[n][pair] = 1.0 / (storage.counts.visits[n][pair] + self.regularization())
             return
         features, sums, vector = storage.features[n], storage.target_sums[n], storage.downdates[n]
@@ -91,6 +100,8 @@ class Regression(NamedTuple):
         _scale(vector, sqrt(weight))
         growth = cholesky.add_outer_product(storage.factors[n], storage.ends[n], vector)
         _scale(vector, sqrt(growth))
+        if len(storage.arrivals):
+            storage.ranks[n] += growth > NEW_DIRECTION
         shrinkage = storage.shrinkage[n]
         storage.shrinkage[n] = minimum(shrinkage * growth, shrinkage + weight * storage.longest[n])
         storage.growth[n] = minimum(storage.growth[n] * growth, 1e100)
@@ -115,7 +126,15 @@ class Regression(NamedTuple):
         for i in range(len(weights)):
             explained = fma(self.regularization() * weights[i], weights[i], explained)
         storage.residuals[self.candidate] = -explained
+        if len(storage.arrivals):
+            self._measure_noise(h, next_values, explained)
         return -explained
+
+    @kernel
+    def noise(self, h: int) -> tuple[Lanes, Lanes, Lanes]:
+        """With `measures_noise`: the last fit's squared error, the directions that its data span, and its steps."""
+        noise = self.storage.noise[self._entry(h)]
+        return noise[0], noise[1], noise[2]
 
     @kernel
     def regularization(self) -> float:
@@ -292,6 +311,24 @@ class Regression(NamedTuple):
         self.storage.behind.array[self.storage.steps.array > 0] = 2
 
     @kernel
+    def _note_target(self, h: int, reward: Lanes, next_state: Lanes) -> None:
+        storage = self.storage
+        storage.arrivals[h, next_state] += 1.0
+        storage.arrival_rewards[h, next_state] += reward
+        storage.reward_squares[h] += reward * reward
+
+    @kernel
+    def _measure_noise(self, h: int, next_values: Table, explained: Lanes) -> None:
+        storage, n = self.storage, self._entry(h)
+        squares = storage.reward_squares[h]
+        for state in range(len(next_values) if h + 1 < len(storage.arrivals) else 0):
+            arrivals = storage.arrivals[h, state]
+            value = where(arrivals > 0.0, next_values[state], 0.0)
+            squares = fma(value, fma(arrivals, value, 2.0 * storage.arrival_rewards[h, state]), squares)
+        noise = storage.noise[n]
+        noise[0], noise[1], noise[2] = maximum(squares - explained, 0.0), storage.ranks[n], storage.steps[n]
+
+    @kernel
     def _entry(self, h: int) -> int:
         return h * len(self.storage.residuals) + self.candidate
 
@@ -454,6 +491,7 @@ def new_regression(
     regularization: ArrayLike | None = None,
     running_norms: bool = True,
     rewards: Floats | None = None,
+    measures_noise: bool = False,
 ) -> Regression:
     """Empty regressions on all of the problem's representations. It returns the one on the first.
 
@@ -464,6 +502,7 @@ def new_regression(
         running_norms: False for an agent that skips `predict` or `upper_bounds` in some episodes, by a test
             on the whole block. A seed's rounding then still does not depend on its block.
         rewards: Known mean rewards [H, S, A]. `learn` then leaves the observed ones out of the targets.
+        measures_noise: Whether `noise` is wanted. The steps must then come through `learn`.
     """
     if not problem.representations:
         raise InputError('a regression needs a representation, and this algorithm has takes = "none"')
@@ -473,7 +512,9 @@ def new_regression(
             f"regularization is {regularization!r}; expected a positive number, or one for each of reps"
         )
     ridges = np.broadcast_to(given, len(problem.representations))
-    return Regression(Reference(new_storage(problem, arena, ridges, running_norms, rewards)), 0)
+    return Regression(
+        Reference(new_storage(problem, arena, ridges, running_norms, rewards, measures_noise)), 0
+    )
 
 
 def new_vectors(problem: Problem, arena: Arena, j: int = 0) -> Table:

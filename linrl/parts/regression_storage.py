@@ -62,6 +62,16 @@ class Storage(NamedTuple):
     """0 to S·A − 1; not nested"""
     rewards: Table
     """The given means; not nested, [H, S·A], or no rows"""
+    arrivals: Table
+    """The steps that led to each state; not nested, [H, S], or no rows if noise is not measured"""
+    arrival_rewards: Table
+    """Their Σr; likewise"""
+    reward_squares: Table
+    """Σr²; not nested, [H]"""
+    ranks: Table
+    """The directions that each regression's data span; not nested"""
+    noise: Table
+    """What `Regression.noise` returns; not nested, [H·N, 3]"""
     seen: Table
     """Whether a step of some seed led to a state; not nested, [H, S]"""
     residuals: Table
@@ -78,7 +88,12 @@ class Storage(NamedTuple):
 
 
 def new_storage(
-    problem: Problem, arena: Arena, regularization: Floats, running_norms: bool, rewards: Floats | None
+    problem: Problem,
+    arena: Arena,
+    regularization: Floats,
+    running_norms: bool,
+    rewards: Floats | None,
+    measures_noise: bool,
 ) -> Storage:
     horizon, candidates = problem.horizon, len(problem.representations)
     features = [candidate.stages[h] for h in range(horizon) for candidate in problem.representations]
@@ -132,6 +147,11 @@ def new_storage(
         longest=shared([norm.max() for norm in reached] / ridges),
         all_pairs=shared(np.arange(problem.pairs)),
         rewards=shared(np.empty((0, 0)) if rewards is None else rewards.reshape(horizon, -1)),
+        arrivals=arena.zeros(horizon if measures_noise else 0, problem.states),
+        arrival_rewards=arena.zeros(horizon if measures_noise else 0, problem.states),
+        reward_squares=arena.zeros(horizon),
+        ranks=arena.zeros(len(stages)),
+        noise=arena.zeros(len(stages), 3),
         seen=arena.common(horizon, problem.states + 3),
         residuals=arena.zeros(candidates),
         estimates=arena.zeros(PAIRS_AT_ONCE, candidates),

@@ -25,10 +25,10 @@ class Greedy(Algorithm):
     takes = "one"
     uses_c_beta = False
 
-    regularization: Regularization = 1.0
+    regularization: Regularization = None
 
     def agent(self, problem: Problem, arena: Arena, stream: Stream) -> Any:
-        ridge = new_regression(problem, arena, self.regularization)
+        ridge = new_regression(problem, arena)
         no_bonus = appendix_g_radius(replace(problem, c_beta=0.0))
         return optimistic_agent(problem, arena, stream, ridge, no_bonus, Minimum())
 
@@ -69,10 +69,10 @@ class EpsilonGreedy(Algorithm):
     default_c_beta = 0.1
 
     decay: NonNegative = 0.0
-    regularization: Regularization = 1.0
+    regularization: Regularization = None
 
     def agent(self, problem: Problem, arena: Arena, stream: Stream) -> Agent:
-        greedy = Greedy(regularization=self.regularization).agent(problem, arena, stream)
+        greedy = Greedy().agent(problem, arena, stream)
         return EpsilonGreedyAgent(
             stochastic_policy(problem, arena, stream), greedy, problem.c_beta, self.decay
         )

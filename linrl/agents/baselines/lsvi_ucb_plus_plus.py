@@ -6,7 +6,7 @@ determinant has doubled, the upper and lower bounds on Q are tightened:
     Q = min(Q, r + φᵀŵ + β‖φ‖_{Σ⁻¹})        Q̌ = max(Q̌, r + φᵀw̌ − β̄‖φ‖_{Σ⁻¹})
 """
 
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -130,36 +130,42 @@ class LsviUcbPlusPlus(Algorithm):
     name = "lsvi_ucb_plus_plus"
     knows_rewards = True
     takes = "one"
+    stated_regularization = "paper"
 
     kappa: Annotated[NonNegative, Field(le=1e30)] | Literal["paper"] = 1.0
     """What stands for the paper's d³H² in the weights."""
-    regularization: Regularization | Literal["paper"] = "paper"
+    regularization: Regularization | Literal["paper"] = None
     delta: Probability = 0.05
 
     @property
     def label(self) -> str:  # type: ignore[override]
         return "LSVI-UCB++" if self.kappa == "paper" else "Rescaled LSVI-UCB++"
 
+    def regularization_of(self, setting: Any, problem: Problem) -> Any:
+        return problem.horizon**-2 if setting == "paper" else setting
+
+    def unit_radius(self, problem: Problem) -> float:
+        """Of the upper bound, and for steps of weight 1/H, which the weights never exceed."""
+        return float(np.mean(_radii(problem, 0.05)[0]) * np.sqrt(problem.horizon))
+
     def agent(self, problem: Problem, arena: Arena, stream: Stream) -> Agent:
         assert problem.rewards is not None
         horizon, pairs, dims = problem.horizon, problem.pairs, problem.dims[:, 0]
-        regularization = horizon**-2 if self.regularization == "paper" else self.regularization
-        log_term = np.log1p(dims * horizon * problem.episodes / (self.delta * regularization))
-        prior = horizon * np.sqrt(dims * regularization)
+        upper_radius, lower_radius = _radii(problem, self.delta)
         least_value = horizon * problem.reward_range[0]
         next_values = np.zeros((horizon, 3, problem.states))
         next_values[:-1, LOWER] = least_value
         return PlusPlusAgent(
             policy=greedy_policy(problem, arena, stream),
             planned=greedy_policy(problem, arena, stream),
-            ridge=new_regression(problem, arena, regularization, running_norms=False),
+            ridge=new_regression(problem, arena, running_norms=False),
             switching=new_switching(problem, arena, 2.0),
             rewards=shared(problem.rewards.reshape(horizon, pairs)),
             upper_q=arena.filled(np.broadcast_to(np.inf, (horizon, pairs))),
             lower_q=arena.filled(np.broadcast_to(least_value, (horizon, pairs))),
             next_values=arena.filled(next_values),
-            upper_radius=shared(problem.c_beta * (prior + np.sqrt(dims) * log_term)),
-            lower_radius=shared(problem.c_beta * (prior + dims**1.5 * horizon * log_term)),
+            upper_radius=shared(upper_radius),
+            lower_radius=shared(lower_radius),
             kappa=shared(dims**3 * horizon**2 if self.kappa == "paper" else np.full(horizon, self.kappa)),
             estimates=arena.zeros(pairs),
             norms=arena.zeros(pairs),
@@ -168,3 +174,13 @@ class LsviUcbPlusPlus(Algorithm):
             least_value=least_value,
             greatest_value=problem.value_cap,
         )
+
+
+def _radii(problem: Problem, delta: float) -> tuple[Any, Any]:
+    """β and β̄ of each stage."""
+    horizon, dims, (regularization,) = problem.horizon, problem.dims[:, 0], problem.regularization
+    log_term = np.log1p(dims * horizon * problem.episodes / (delta * regularization))
+    prior = horizon * np.sqrt(dims * regularization)
+    return problem.c_beta * (prior + np.sqrt(dims) * log_term), problem.c_beta * (
+        prior + dims**1.5 * horizon * log_term
+    )

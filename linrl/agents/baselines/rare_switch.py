@@ -15,6 +15,7 @@ from linrl.parts import (
     Problem,
     Switching,
     Trajectory,
+    adaptive_radius,
     greedy_policy,
     new_regression,
     new_switching,
@@ -51,8 +52,11 @@ class RareSwitch(OptimisticAlgorithm):
     factor: Annotated[Number, Field(ge=1)] = 2.0
 
     def agent(self, problem: Problem, arena: Arena, stream: Stream) -> Agent:
-        ridge = new_regression(problem, arena, self.regularization, running_norms=False)
-        radius, rule = self.make_radius(problem), self.make_rule(problem, arena)
+        ridge = new_regression(problem, arena, running_norms=False, measures_noise=self.is_adaptive)
+        radius, rule = (
+            adaptive_radius(problem, ridge) if self.is_adaptive else self.make_radius(problem),
+            self.make_rule(problem, arena),
+        )
         planned = greedy_policy(problem, arena, stream)
         return RareSwitchAgent(
             policy=greedy_policy(problem, arena, stream),

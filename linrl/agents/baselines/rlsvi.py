@@ -61,12 +61,10 @@ class RlsviAgent(NamedTuple):
         self.ridge.learn(trajectory)
 
 
-def _agent(
-    problem: Problem, arena: Arena, policy: GreedyPolicy, regularization: float, samples: int
-) -> Agent:
+def _agent(problem: Problem, arena: Arena, policy: GreedyPolicy, samples: int) -> Agent:
     return RlsviAgent(
         policy=policy,
-        ridge=new_regression(problem, arena, regularization),
+        ridge=new_regression(problem, arena),
         radius=appendix_g_radius(problem),
         sampler=new_sampler(policy.stream),
         samples=samples,
@@ -80,10 +78,10 @@ class Rlsvi(Algorithm):
     label = "RLSVI"
     takes = "one"
 
-    regularization: Regularization = 1.0
+    regularization: Regularization = None
 
     def agent(self, problem: Problem, arena: Arena, stream: Stream) -> Agent:
-        return _agent(problem, arena, greedy_policy(problem, arena, stream, np.inf), self.regularization, 1)
+        return _agent(problem, arena, greedy_policy(problem, arena, stream, np.inf), 1)
 
 
 class LsviPhe(Algorithm):
@@ -98,9 +96,9 @@ class LsviPhe(Algorithm):
     takes = "one"
 
     samples: Annotated[Count, Field(le=100_000)] = 4
-    regularization: Regularization = 1.0
+    regularization: Regularization = None
 
     def agent(self, problem: Problem, arena: Arena, stream: Stream) -> Agent:
         stages_left, (least, greatest) = np.arange(problem.horizon, 0, -1), problem.reward_range
         policy = greedy_policy(problem, arena, stream, cap=greatest * stages_left, floor=least * stages_left)
-        return _agent(problem, arena, policy, self.regularization, self.samples)
+        return _agent(problem, arena, policy, self.samples)

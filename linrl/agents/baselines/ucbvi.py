@@ -100,7 +100,7 @@ class Ucbvi(Algorithm):
 
     bonus: Literal["hoeffding", "bernstein"] = "hoeffding"
     constants: Literal["folded", "paper"] = "folded"
-    """Folded, Hoeffding's bonus is c_β · H · √(L / n), which suits the environments' values of c_β."""
+    """Folded, Hoeffding's bonus is c_β · H · √(L / n)."""
     rewards: Literal["known", "estimated"] = "known"
     monotone: bool = True
     delta: Probability = 0.05
@@ -109,10 +109,13 @@ class Ucbvi(Algorithm):
     def knows_rewards(self) -> bool:  # type: ignore[override]
         return self.rewards == "known"
 
+    def unit_radius(self, problem: Problem) -> float:
+        """Of Hoeffding's bonus, folded."""
+        return problem.horizon * math.sqrt(_log_term(problem, 0.05))
+
     def agent(self, problem: Problem, arena: Arena, stream: Stream) -> Agent:
         horizon, states, actions = problem.horizon, problem.states, problem.actions
-        # Counts for each stage make it the paper's algorithm on S·H states.
-        log_term = math.log(5 * states * horizon * actions * problem.episodes * horizon / self.delta)
+        log_term = _log_term(problem, self.delta)
         return UcbviAgent(
             policy=greedy_policy(problem, arena, stream, cap=horizon),
             counts=new_counts(problem, arena),
@@ -128,3 +131,9 @@ class Ucbvi(Algorithm):
             is_bernstein=self.bonus == "bernstein",
             is_monotone=self.monotone,
         )
+
+
+def _log_term(problem: Problem, delta: float) -> float:
+    """Counts for each stage make it the paper's algorithm on S·H states."""
+    horizon = problem.horizon
+    return math.log(5 * problem.states * horizon * problem.actions * problem.episodes * horizon / delta)

@@ -66,7 +66,7 @@ class Eleanor(Algorithm):
     wide_blocks = False
 
     solver: Literal["exact", "approximate"] = "exact"
-    regularization: Regularization = 1.0
+    regularization: Regularization = None
     delta: Probability = 0.05
 
     @property
@@ -77,13 +77,17 @@ class Eleanor(Algorithm):
     def theory(self) -> str:
         return self.name if self.solver == "exact" else f"{self.name} with algo.solver={self.solver}"
 
+    def unit_radius(self, problem: Problem) -> float:
+        dims = problem.representations[0].dims
+        return sum(radius(1000, dim, problem.horizon, 0.05) for dim in dims) / len(dims)
+
     def agent(self, problem: Problem, arena: Arena, stream: Stream) -> Agent:
         if self.solver == "exact":
             _require_small(problem)
             features = problem.representations[0]
             dense = Representation(features.name, [features.dense(h) for h in range(problem.horizon)])
             problem = replace(problem, representations=(dense,))
-        program = new_program(problem, arena, stream, self.regularization)
+        program = new_program(problem, arena, stream)
         solver = (new_exact if self.solver == "exact" else new_approximate)(problem, arena)
         return EleanorAgent(program.policy, program, solver, problem.c_beta, self.delta)
 

@@ -70,9 +70,9 @@ class Program(NamedTuple):
             self.policy.choose(h)
 
 
-def new_program(problem: Problem, arena: Arena, stream: Stream, regularization: float) -> Program:
+def new_program(problem: Problem, arena: Arena, stream: Stream) -> Program:
     return Program(
-        ridge=new_regression(problem, arena, regularization),
+        ridge=new_regression(problem, arena),
         radii=arena.common(problem.horizon, dtype=float),
         perturbations=new_vectors(problem, arena),
         q=arena.zeros(problem.horizon, problem.pairs),

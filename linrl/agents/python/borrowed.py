@@ -64,16 +64,24 @@ class RidgeRegression:
     Args:
         problem: What the learner was given.
         representation: The features to regress on; by default, the problem's first.
-        regularization: λ.
+        regularization: λ. By default, the one in `problem.regularization`, which goes with its `c_beta`.
     """
 
     def __init__(
-        self, problem: Problem, representation: Representation | None = None, regularization: float = 1.0
+        self,
+        problem: Problem,
+        representation: Representation | None = None,
+        regularization: float | None = None,
     ) -> None:
         chosen = (representation,) if representation else problem.representations[:1]
         self._horizon, self._shape = problem.horizon, (problem.states, problem.actions)
         if chosen and [stage.shape[:2] for stage in chosen[0].stages] != [self._shape] * self._horizon:
             raise ValueError(f"features of {chosen[0].name} are not [H,S,A,d] for this problem")
+        if regularization is None and chosen:
+            names = [known.name for known in problem.representations]
+            regularization = (
+                problem.regularization[names.index(chosen[0].name)] if chosen[0].name in names else 1.0
+            )
         arena = Arena([0])
         self._tables = _Steps(
             new_regression(replace(problem, representations=chosen), arena, regularization),

@@ -1,6 +1,6 @@
 """Tests each candidate against the means observed at each pair, and tells the user what was seen.
 
-Screening only compares candidates, so it keeps the least bad of a wrong set. This test is absolute.
+The learner only compares candidates, so it keeps the least bad of a wrong set. This test is absolute.
 It runs once, after the last episode, and informs no decision of the learner.
 """
 
@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from linrl.agents.selection.screening import UNIT_VARIANCE, Screening
 from linrl.base.arrays import Floats
 from linrl.features import OneHot, StageFeatures
 from linrl.lanes import Arena, Table, kernel, shared
@@ -18,14 +17,16 @@ from linrl.parts import (
     Trajectory,
 )
 
-VISITS, REWARDS, PROBES = range(3)
+VISITS, REWARDS, PROBES, SQUARES = range(4)
+UNIT_VARIANCE = 0.25
+"""The largest variance of a number in [0, 1]."""
 FEW_PLAYS = 10
 """A pair that was played less often than this tests no candidate."""
 
 
 class Audit(NamedTuple):
     sums: Table
-    """The visits, Σr and Σ probe(s') of each pair, [H, S·A, 3]"""
+    """The visits, Σr, Σ probe(s') and Σr² of each pair, [H, S·A, 4]"""
     probe: Table
     """1 on a fixed half of the states. In a low-rank MDP its mean after a pair is linear in the features."""
     actions: int
@@ -38,15 +39,14 @@ class Audit(NamedTuple):
                 sums = self.sums[h, trajectory.states[h, lane] * self.actions + trajectory.actions[h, lane]]
                 sums[VISITS, lane] += 1.0
                 sums[REWARDS, lane] += trajectory.rewards[h, lane]
+                sums[SQUARES, lane] += trajectory.rewards[h, lane] ** 2
                 if h + 1 < horizon:
                     sums[PROBES, lane] += self.probe[trajectory.states[h + 1, lane]]
 
 
 def new_audit(problem: Problem, arena: Arena) -> Audit:
     probe = np.random.default_rng(0).permutation(problem.states) % 2.0
-    return Audit(
-        arena.zeros(problem.horizon, problem.states * problem.actions, 3), shared(probe), problem.actions
-    )
+    return Audit(arena.zeros(problem.horizon, problem.pairs, 4), shared(probe), problem.actions)
 
 
 def misfit(features: StageFeatures, sums: Floats, variances: Floats, log_term: float) -> Floats:
@@ -55,7 +55,7 @@ def misfit(features: StageFeatures, sums: Floats, variances: Floats, log_term: f
         return np.zeros(2)
     visited = sums[:, VISITS] > 0
     roots = np.sqrt(sums[visited, VISITS])[:, None]
-    design, means = features.reshape(len(sums), -1)[visited] * roots, sums[visited, REWARDS:] / roots
+    design, means = features.reshape(len(sums), -1)[visited] * roots, sums[visited, REWARDS:SQUARES] / roots
     weights, _, rank, _ = np.linalg.lstsq(design, means)
     freedom = len(design) - rank
     # A χ² variable passes this with probability at most exp(−log_term).
@@ -63,14 +63,18 @@ def misfit(features: StageFeatures, sums: Floats, variances: Floats, log_term: f
     return np.sum((design @ weights - means) ** 2, axis=0) / (variances * explained)
 
 
-def candidate_table(problem: Problem, screening: Screening, audit: Audit, lane: int) -> dict[str, Any]:
-    """One seed's row for each stage and candidate. An episode of 0 means never."""
+def candidate_table(problem: Problem, audit: Audit, lane: int, first: Any, since: Any) -> dict[str, Any]:
+    """One seed's row for each stage and candidate. `first` and `since` are episodes, [H, N], or 0 for never."""
     names, horizon = [candidate.name for candidate in problem.representations], problem.horizon
     log_term = 1 + math.log(len(names) * horizon * problem.episodes)
     misfits = []
     for h in range(horizon):
-        variances = np.array([screening.reward_variance(h)[lane], UNIT_VARIANCE])
-        sums = audit.sums.array[h, ..., lane]
+        sums, (least, greatest) = audit.sums.array[h, ..., lane], problem.reward_range
+        _, mean, _, mean_square = sums.sum(axis=0) / sums[:, VISITS].sum()
+        # A bound for every pair. Only unbounded noise takes it above that of the range.
+        variances = np.array(
+            [max(mean_square - mean**2, UNIT_VARIANCE * (greatest - least) ** 2), UNIT_VARIANCE]
+        )
         misfits += [misfit(rep.stages[h], sums, variances, log_term) for rep in problem.representations]
     rewards, transitions = np.round(misfits, 4).T
     visits = audit.sums.array[..., VISITS, lane].reshape(horizon, problem.states, problem.actions)
@@ -78,8 +82,8 @@ def candidate_table(problem: Problem, screening: Screening, audit: Audit, lane: 
     return {
         "candidate": names * horizon,
         "stage": np.repeat(np.arange(1, horizon + 1), len(names)),
-        "first_set_aside": screening.first.array[..., lane].ravel(),
-        "set_aside_since": screening.since.array[..., lane].ravel(),
+        "first_set_aside": first.ravel(),
+        "set_aside_since": since.ravel(),
         "reward_misfit": rewards,
         "transition_misfit": transitions,
         "untested_pairs": np.repeat(untested, len(names)),

@@ -9,6 +9,7 @@ Each episode goes to the learner of least potential, which is an estimate of its
 Here every learner regresses on all episodes, not on its own alone.
 """
 
+from dataclasses import replace
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
@@ -94,6 +95,10 @@ class RegretBalancing(OptimisticAlgorithm):
 
     def make_radius(self, problem: Problem) -> LogRadius:
         return solo_radii(problem, super().make_radius)
+
+    def unit_radius(self, problem: Problem) -> float:
+        narrowest = min(problem.representations, key=lambda representation: sum(representation.dims))
+        return super().unit_radius(replace(problem, representations=(narrowest,)))
 
     def make_rule(self, problem: Problem, arena: Arena) -> Chosen:
         return Chosen(arena.zeros(1, dtype=np.int64))

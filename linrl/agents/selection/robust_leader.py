@@ -1,69 +1,67 @@
-"""LSVI-LEADER for candidates that may be wrong. It is a heuristic, without a proof; see docs/robust.md.
+"""Optimism over the candidates that the data still favour. It is a heuristic, without a proof.
 
-Over the candidates that `screening` keeps at a stage, with Uⱼ = estimateⱼ + bonusⱼ, Q is the largest of
+At each stage, with Eⱼ the squared error of candidate j, rⱼ the directions that its data span, and σ² the
+least of the candidates' estimates of the noise,
 
-    minⱼ Uⱼ                                  the rule of Papini et al., Algorithm 1
-    maxⱼ estimateⱼ + floor · minⱼ bonusⱼ     so that no candidate can hide a pair that another rates highly
-    maxⱼ (Uⱼ − βⱼ/√trials)                   nor one of which another knows next to nothing
+    scoreⱼ = Eⱼ/σ² + PENALTY · rⱼ        Q = max over the kept j of (φʲᵀwʲ + β‖φʲ‖_{Λ⁻¹})
+
+β is the adaptive radius for σ². A candidate is set aside once its score passes the least by `LEAD`, and returns
+when its score is the least.
 """
 
-import math
 from collections.abc import Callable, Mapping
-from typing import Annotated, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from pydantic import Field
 
-from linrl.agents.lsvi_ucb import OptimisticAgent, OptimisticAlgorithm
+from linrl.agents.lsvi_ucb import OptimisticAgent
 from linrl.agents.selection.audit import Audit, candidate_table, describe_candidates, new_audit
-from linrl.agents.selection.screening import REVIEW_PERIOD, Screening, new_screening
-from linrl.lanes import Arena, Lanes, Stream, Table, kernel, maximum, minimum, where
+from linrl.lanes import Arena, Lanes, Stream, Table, any_lane, kernel, maximum, minimum, where
 from linrl.parts import (
     Agent,
+    Algorithm,
+    Exploration,
     GreedyPolicy,
-    LogRadius,
-    NonNegative,
-    Number,
     Problem,
+    Regularization,
     Trajectory,
-    solo_radii,
+    adaptive_radius,
+    greedy_policy,
+    new_regression,
+    with_skipping,
 )
 
+PENALTY = 3.0
+LEAD = 20.0
 
-class FlooredMinimum(NamedTuple):
-    """Its tables are [N], and describe the stage being planned."""
 
-    exclusions: Table
-    """∞ for a candidate that is set aside, else 0"""
-    margins: Table
-    """β/√trials"""
-    floor: float
-    has_floor: bool
+class HighestKept(NamedTuple):
+    handicaps: Table
+    """∞ for a candidate that is set aside at the stage being planned, else 0, [N]"""
+
+    @property
+    def is_monotone(self) -> bool:
+        return True
 
     @kernel
     def combine(self, estimate: Table, bonus: Table, residual: Table) -> Lanes:
-        least_upper = least_bonus = np.inf
-        best_estimate = untried = -np.inf
+        q = -np.inf
         for j in range(len(estimate)):
-            kept_estimate, kept_bonus = estimate[j] - self.exclusions[j], bonus[j] + self.exclusions[j]
-            least_upper = minimum(least_upper, estimate[j] + kept_bonus)
-            least_bonus = minimum(least_bonus, kept_bonus)
-            best_estimate = maximum(best_estimate, kept_estimate)
-            untried = maximum(untried, kept_estimate + (bonus[j] - self.margins[j]))
-        q = maximum(least_upper, untried)
-        return maximum(q, best_estimate + self.floor * least_bonus) if self.has_floor else q
+            q = maximum(q, estimate[j] + bonus[j] - self.handicaps[j])
+        return q
 
 
 class RobustAgent(NamedTuple):
     policy: GreedyPolicy
     core: OptimisticAgent
-    rule: FlooredMinimum
-    screening: Screening
-    audit: Audit
-    errors: Table
+    handicaps: Table
+    scores: Table
     """Of the stage being planned, [N]"""
-    trusted_width: float
-    """1/√trials, which is about ‖φ‖_{Λ⁻¹} after that many plays of a pair; 0 if there is no such term"""
+    aside_since: Table
+    """The episode at which a candidate was set aside, or 0 while it is kept, [H, N]"""
+    first_aside: Table
+    """The episode at which it was first set aside, or 0, [H, N]"""
+    audit: Audit
 
     @kernel
     def plan(self, episode: int, start: Table) -> None:
@@ -72,55 +70,72 @@ class RobustAgent(NamedTuple):
     @kernel
     def fill_q(self, episode: int, h: int, next_values: Table, q: Table) -> None:
         ridge, radii = self.core.ridge, self.core.radii
+        variance = np.inf
         for j in range(len(radii)):
-            self.errors[j] = ridge.of(j).fit(h, next_values)
-            radii[j] = self.core.radius.at(episode, h, j)
-        if episode % REVIEW_PERIOD == 0:
-            self.screening.review(episode, h, ridge, self.errors, next_values)
+            ridge.of(j).fit(h, next_values)
+            variance = minimum(variance, self.core.radius.variance(h, j))
         for j in range(len(radii)):
-            self.rule.exclusions[j] = where(self.screening.since[h, j] > 0, np.inf, 0.0)
-            self.rule.margins[j] = radii[j] * self.trusted_width if self.trusted_width else np.inf
+            radii[j] = self.core.radius.of_variance(variance)
+        self.review(episode, h, variance)
         ridge.upper_bounds(h, radii, self.core.rule, q)
+
+    @kernel
+    def review(self, episode: int, h: int, variance: Lanes) -> None:
+        least = np.inf
+        for j in range(len(self.scores)):
+            error, rank, _ = self.core.ridge.of(j).noise(h)
+            self.scores[j] = error / variance + PENALTY * rank
+            least = minimum(least, self.scores[j])
+        for j in range(len(self.scores)):
+            since = self.aside_since[h, j]
+            is_aside = self.scores[j] > least + where(since > 0, 0.0, LEAD)
+            self.handicaps[j] = where(is_aside, np.inf, 0.0)
+            if any_lane(is_aside != (since > 0)):
+                self.aside_since[h, j] = since = where(is_aside, where(since > 0, since, episode), 0)
+                self.first_aside[h, j] = where(self.first_aside[h, j] > 0, self.first_aside[h, j], since)
+                self.core.ridge.rule_changed(h)
 
     @kernel
     def learn(self, trajectory: Trajectory) -> None:
         self.core.learn(trajectory)
-        self.screening.learn(trajectory)
         self.audit.learn(trajectory)
 
 
-class RobustLeader(OptimisticAlgorithm):
+class RobustLeader(Algorithm):
     name = "robust_leader"
     label = "Robust LEADER"
     takes = "many"
+    default_c_beta = 1.0
+    takes_stated_c_beta = False
+    exploration = Exploration(None, 1.0, 1e-3)
 
-    evidence: NonNegative | None = 0.5
-    floor: Annotated[NonNegative, Field(le=1)] | None = 0.75
-    trials: Annotated[Number, Field(ge=1)] | None = 10.0
-
-    def make_radius(self, problem: Problem) -> LogRadius:
-        return solo_radii(problem, super().make_radius)
-
-    def make_rule(self, problem: Problem, arena: Arena) -> FlooredMinimum:
-        candidates = len(problem.representations)
-        return FlooredMinimum(
-            arena.zeros(candidates), arena.zeros(candidates), self.floor or 0.0, self.floor is not None
-        )
+    regularization: Regularization = None
 
     def agent(self, problem: Problem, arena: Arena, stream: Stream) -> Agent:
-        core = super().agent(problem, arena, stream)
-        log_term = math.log(len(problem.representations) * problem.episodes)
-        threshold = math.inf if self.evidence is None else self.evidence * log_term
-        screening = new_screening(problem, arena, self.regularization, threshold)
-        trusted_width = 0.0 if self.trials is None else 1 / math.sqrt(self.trials)
-        audit, errors = new_audit(problem, arena), arena.zeros(len(problem.representations))
-        return RobustAgent(core.policy, core, core.rule, screening, audit, errors, trusted_width)
+        horizon, candidates = problem.horizon, len(problem.representations)
+        ridge = new_regression(problem, arena, measures_noise=True)
+        rule = HighestKept(arena.zeros(candidates))
+        policy = greedy_policy(
+            problem, arena, stream, cap=problem.reward_range[1] * np.arange(horizon, 0, -1)
+        )
+        policy, skipping = with_skipping(problem, arena, policy, ridge, rule)
+        radius = adaptive_radius(problem, ridge)
+        return RobustAgent(
+            policy=policy,
+            core=OptimisticAgent(policy, skipping, radius, rule, arena.zeros(candidates)),
+            handicaps=rule.handicaps,
+            scores=arena.zeros(candidates),
+            aside_since=arena.zeros(horizon, candidates, dtype=np.int64),
+            first_aside=arena.zeros(horizon, candidates, dtype=np.int64),
+            audit=new_audit(problem, arena),
+        )
 
     def optimistic_core(self, agent: Any) -> OptimisticAgent:
         return agent.core
 
     def side_tables(self, problem: Problem, agent: Any, lane: int) -> Mapping[str, Mapping[str, Any]]:
-        return {"candidates": candidate_table(problem, agent.screening, agent.audit, lane)}
+        first, since = (table.array[..., lane] for table in (agent.first_aside, agent.aside_since))
+        return {"candidates": candidate_table(problem, agent.audit, lane, first, since)}
 
     def remarks(self, read_table: Callable[..., Any]) -> list[str]:
         return describe_candidates(read_table("candidates", text=["candidate"]))

@@ -19,7 +19,6 @@ from linrl.base.arrays import Floats
 from linrl.base.limits import require_memory
 from linrl.base.settings import Count, Index
 from linrl.envs.base import BernoulliFamily, Environment
-from linrl.envs.exploration import tabular_c_beta
 from linrl.features import Representation
 from linrl.mdp.transitions import SparseMatrix, Transitions
 
@@ -48,7 +47,7 @@ class BellmanClosedFamily(BernoulliFamily):
         rewards = np.stack([features @ weights for weights in theta])
         mdp = self.new_mdp(transitions, rewards, np.full(states, 1 / states))
         phi = Representation("phi", features, horizon, bellman_closed=True)
-        return Environment(mdp, {"phi": phi}, ("phi",), tabular_c_beta(mdp, 2 * choices))
+        return Environment(mdp, {"phi": phi}, ("phi",))
 
 
 def _rounded_at_random(means: Floats, states: int) -> SparseMatrix:

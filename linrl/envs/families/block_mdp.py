@@ -5,7 +5,6 @@ import numpy as np
 from linrl.base.limits import require_memory
 from linrl.base.settings import Count, Index
 from linrl.envs.base import BernoulliFamily, Environment
-from linrl.envs.exploration import tabular_c_beta
 from linrl.features import Representation
 from linrl.mdp import Transitions
 
@@ -37,4 +36,4 @@ class BlockMdpFamily(BernoulliFamily):
         start = emissions[0].mean(axis=0)
         mdp = self.new_mdp(transitions, rewards.take(latent_of, axis=1), start)
         phi = Representation("phi", np.eye(dim).reshape(latents, actions, dim)[latent_of], horizon)
-        return Environment(mdp, {"phi": phi}, ("phi",), tabular_c_beta(mdp, dim))
+        return Environment(mdp, {"phi": phi}, ("phi",))

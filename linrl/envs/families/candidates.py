@@ -13,7 +13,6 @@ from pydantic import Field
 from linrl.base.errors import InputError
 from linrl.base.settings import Index
 from linrl.envs.base import BernoulliFamily, Environment
-from linrl.envs.exploration import generalizing_c_beta, tabular_c_beta
 from linrl.features import Representation
 from linrl.features.transforms import linear_map, normalise
 from linrl.features.transforms.coordinates import lifted
@@ -36,11 +35,8 @@ class CandidateFamily(BernoulliFamily):
 
     def environment(self, mdp: MDP, phi: Representation) -> Environment:
         self._check(mdp, phi)
-        c_beta = generalizing_c_beta(phi.dims[0], mdp.horizon)
-        if self.candidates:  # Lifted pairs learn nothing from the others, as with one-hot features.
-            c_beta = max(c_beta, tabular_c_beta(mdp, 2 * phi.dims[0]))
         offered = {f"c{j + 1}": partial(self._candidate, mdp, phi, j) for j in range(self.candidates)}
-        return Environment(mdp, {"phi": phi, **offered}, tuple(offered) or ("phi",), c_beta)
+        return Environment(mdp, {"phi": phi, **offered}, tuple(offered) or ("phi",))
 
     @property
     def _unisoft_count(self) -> int:

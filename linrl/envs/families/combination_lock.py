@@ -11,7 +11,6 @@ from pydantic import Field
 from linrl.base.limits import require_memory
 from linrl.base.settings import Count, Index, NonNegative
 from linrl.envs.base import BernoulliFamily, Environment
-from linrl.envs.exploration import tabular_c_beta
 from linrl.features import Representation
 from linrl.mdp import Transitions
 
@@ -36,4 +35,4 @@ class CombinationLockFamily(BernoulliFamily):
         # A coordinate for each action on the track and one for the dead end: it gives no secret away.
         coordinates = [np.arange(self.actions), np.full(self.actions, self.actions)]
         phi = Representation("phi", np.eye(self.actions + 1)[coordinates], self.horizon)
-        return Environment(mdp, {"phi": phi}, ("phi",), tabular_c_beta(mdp, self.actions + 1))
+        return Environment(mdp, {"phi": phi}, ("phi",))

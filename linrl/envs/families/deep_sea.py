@@ -8,7 +8,6 @@ import numpy as np
 from linrl.base.limits import require_memory
 from linrl.base.settings import Count, Index, NonNegative
 from linrl.envs.base import Environment, Family
-from linrl.envs.exploration import tabular_c_beta
 from linrl.mdp.transitions import Transitions, deterministic_rows
 
 
@@ -26,4 +25,4 @@ class DeepSeaFamily(Family):
         rewards[-1, -1] += goes_right[-1, -1]
         transitions = Transitions.sparse([deterministic_rows(row, size) for row in next_columns])
         mdp = self.new_mdp(transitions, rewards, columns == 0)
-        return Environment(mdp, c_beta=tabular_c_beta(mdp, 2 * mdp.states))
+        return Environment(mdp)

@@ -9,7 +9,6 @@ from scipy import sparse
 from linrl.base.limits import require_memory
 from linrl.base.settings import Count, Index
 from linrl.envs.base import Environment, Family
-from linrl.envs.exploration import tabular_c_beta
 from linrl.mdp import Transitions
 
 
@@ -34,4 +33,4 @@ class RiverSwimFamily(Family):
         rows = moves * states + np.arange(states)[:, None]
         transitions = Transitions.sparse(sparse.vstack([drift, swim], format="csr")[rows.ravel()])
         mdp = self.new_mdp(transitions, rewards[rows], np.arange(states) == 0, self.horizon)
-        return Environment(mdp, c_beta=tabular_c_beta(mdp, 2 * mdp.states))
+        return Environment(mdp)

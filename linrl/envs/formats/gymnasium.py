@@ -14,7 +14,6 @@ from linrl.base.arrays import Floats
 from linrl.base.errors import InputError
 from linrl.base.settings import Count
 from linrl.envs.base import Environment, Family
-from linrl.envs.exploration import tabular_c_beta
 from linrl.mdp import MDP, Transitions
 
 CHECKED_STEPS = 2000
@@ -47,7 +46,7 @@ class GymnasiumFamily(Family):
                     f"{self.id} draws another table whenever it is made with env.options={self.options}; "
                     "give it a seed or a fixed map, as FrozenLake takes in env.options.desc=[SFF,FHF,FFG]"
                 )
-        return Environment(mdp, c_beta=tabular_c_beta(mdp, mdp.states * mdp.actions))
+        return Environment(mdp)
 
     def _make(self) -> Any:
         if ":" in self.id:  # Gymnasium would import what comes before it, and settings never run code.

@@ -14,10 +14,9 @@ from linrl.base.limits import require_memory
 from linrl.base.npz import scalar
 from linrl.base.settings import Count, NonNegative, Number, Settings
 from linrl.envs.base import Environment
-from linrl.envs.exploration import c_beta_by_size, generalizing_c_beta, tabular_c_beta
 from linrl.envs.extras import EXTRAS
 from linrl.features import Representation
-from linrl.features.linearity import reachable_rows, spans_rewards
+from linrl.features.linearity import spans_rewards
 from linrl.mdp import MDP, Transitions
 from linrl.mdp.rewards import Noise
 from linrl.mdp.transitions import Axes, axes_text, in_sas_order
@@ -74,14 +73,11 @@ def from_arrays(arrays: Mapping[str, Any], **overrides: Any) -> Environment:
         rep.check_fits(mdp)
     # A factor of the transitions is a fair default only if the rewards are linear in it too.
     reps = [name for name in offered if name == "features" or spans_rewards(offered[name], mdp)]
-    c_beta = scalars.c_beta
-    if c_beta is None and reps:
-        c_beta = _c_beta_for(offered[reps[0]], mdp)
     return Environment(
         mdp,
         offered,
         (reps[0] if reps else "one_hot",),
-        c_beta,
+        scalars.c_beta,
         {name: arrays[name] for name in EXTRAS if name in arrays},
         settings={"horizon": mdp.horizon, "noise": mdp.noise, "noise_sd": mdp.noise_sd or None},
     )
@@ -96,7 +92,7 @@ def to_arrays(environment: Environment) -> dict[str, Any]:
         "reward_axes": "hsa" if mdp.given_rewards.ndim == 3 else None,
         "start": mdp.given_start,
         **environment.extras,
-        "c_beta": c_beta_by_size(mdp) if environment.c_beta is None else environment.c_beta,
+        "c_beta": environment.c_beta,
         "horizon": mdp.horizon,
         "noise": mdp.noise,
         "noise_sd": mdp.noise_sd if mdp.noise == "gaussian" else None,
@@ -177,15 +173,6 @@ def _by_transition(transitions: Transitions, rewards: Floats) -> tuple[Transitio
     else:
         carrying = Transitions.sparse(matrices, outcomes)
     return replace(carrying, other_axes=transitions.other_axes), means
-
-
-def _c_beta_for(features: Representation, mdp: MDP) -> float:
-    """A default that follows the file's own features, whichever representations a run compares."""
-    dim = features.dims[0]
-    stages = (reachable_rows(features.dense(h), mdp, h) for h in range(mdp.horizon))
-    if dim >= mdp.states * mdp.actions or all(np.count_nonzero(rows, axis=1).max() <= 1 for rows in stages):
-        return tabular_c_beta(mdp, dim)
-    return generalizing_c_beta(dim, mdp.horizon)
 
 
 def _sparse(arrays: Mapping[str, Any], states: int, actions: int) -> Transitions:

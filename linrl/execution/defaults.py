@@ -1,0 +1,89 @@
+"""Chooses λ and c_beta for a job. The rules are measured heuristics: see docs/evidence/defaults.md.
+
+The radius β should be about the noise in the regression's targets. λ should be so small that it biases no
+estimate, and that the bonus of an untried pair, β‖φ‖/√λ, is far above any value.
+"""
+
+import math
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from linrl.base.arrays import map_distinct
+from linrl.base.rounding import typical_size
+from linrl.engine.job import Job
+from linrl.features import OneHot, Representation
+from linrl.mdp import MDP
+
+LEAST_RADIUS_IN_GAPS = 0.1
+"""Without noise, the radius is this share of a small gap."""
+LEAST_REGULARIZATION = 1e-12
+"""Relative to ‖φ‖². Below it, rounding would decide the norms."""
+
+
+class Chosen(NamedTuple):
+    c_beta: float
+    regularization: tuple[float, ...]
+
+
+def choose(job: Job, given_regularization: tuple[float, ...] | None) -> Chosen:
+    """The job's own c_beta and λ are not used."""
+    algorithm, mdp, scale = job.algorithm, job.environment.mdp, job.reward_scale
+    lengths = np.array([squared_length(representation, mdp) for representation in job.representations])
+    exploration = algorithm.exploration
+    if exploration.noise_multiple is None:  # It does not look at the solved MDP.
+        radius = exploration.radius_without_noise
+    else:
+        small_gap = typical_size(mdp.solution.gaps[mdp.reachable]) / scale.unit or 1.0
+        noise = target_noise(mdp, job.algorithm.knows_rewards) / scale.unit
+        radius = _rounded(exploration.noise_multiple * max(noise, LEAST_RADIUS_IN_GAPS * small_gap), 3)
+    relative = max((radius / (exploration.first_bonus * mdp.horizon)) ** 2, LEAST_REGULARIZATION)
+    ridges = given_regularization or tuple(_rounded(relative * length, 6) for length in lengths)
+    if len(lengths):
+        radius = max(radius, job.problem.value_cap * math.sqrt(np.min(ridges / lengths)))
+    if algorithm.default_c_beta is not None:
+        return Chosen(algorithm.default_c_beta, ridges)
+    unit_radius = algorithm.unit_radius(replace(job.problem, c_beta=1.0, regularization=ridges))
+    return Chosen(_rounded(radius / (unit_radius or 1.0), 2), ridges)
+
+
+def target_noise(mdp: MDP, knows_rewards: bool) -> float:
+    """The standard deviation of r + V*(s'), as a root mean square over reachable pairs and then stages."""
+    variances, (least, greatest) = [], mdp.reward_range
+    for h, states in enumerate(mdp.reachable):
+        variance = np.zeros((mdp.states, mdp.actions))
+        if h + 1 < mdp.horizon:
+            values = mdp.solution.values[h + 1]
+            values = np.where(mdp.reachable[h + 1], values - np.median(values[mdp.reachable[h + 1]]), 0)
+            means, squares = np.moveaxis(
+                mdp.transitions[h].expect(np.stack([values, values**2], axis=1)), 2, 0
+            )
+            variance += squares - means**2
+        if not knows_rewards:
+            variance += mdp.noise_sd**2
+            if mdp.noise == "bernoulli":
+                variance += (mdp.rewards[h] - least) * (greatest - mdp.rewards[h])
+            if mdp.noise == "outcome":
+                stage = mdp.transitions[h]
+                deviations = stage.outcome_rewards - np.repeat(mdp.rewards[h].ravel(), stage.branching())
+                spread = np.add.reduceat(stage.weights.data * deviations**2, stage.weights.indptr[:-1])
+                variance += spread.reshape(variance.shape)
+        variances.append(variance[states].clip(0).mean())
+    return math.sqrt(np.mean(variances))
+
+
+def squared_length(representation: Representation, mdp: MDP) -> float:
+    """The largest ‖φ‖² of a reachable pair, or 1 if that is 0."""
+
+    def by_state(stage: np.ndarray | OneHot) -> np.ndarray:
+        if isinstance(stage, OneHot):
+            return np.ones(mdp.states)
+        return np.einsum("sai,sai->sa", stage, stage).max(axis=1)
+
+    return float(np.array(map_distinct(by_state, representation.stages))[mdp.reachable].max()) or 1.0
+
+
+def _rounded(value: float, digits: int) -> float:
+    """So that the last bits, which differ between machines, do not tell two runs apart."""
+    return float(f"{value:.{digits}g}")
