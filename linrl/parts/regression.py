@@ -132,7 +132,7 @@ class Regression(NamedTuple):
 
     @kernel
     def noise(self, h: int) -> tuple[Lanes, Lanes, Lanes]:
-        """With `measures_noise`: the last fit's squared error, the directions that its data span, and its steps."""
+        """With `measures_noise`: the last fit's squared error, its data's rank, and its steps."""
         noise = self.storage.noise[self._entry(h)]
         return noise[0], noise[1], noise[2]
 

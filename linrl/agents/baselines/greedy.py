@@ -66,7 +66,7 @@ class EpsilonGreedy(Algorithm):
     name = "epsilon_greedy"
     label = "ε-greedy LSVI"
     takes = "one"
-    default_c_beta = 0.1
+    default_c_beta = 0.05
 
     decay: NonNegative = 0.0
     regularization: Regularization = None

@@ -28,6 +28,7 @@ from linrl.lanes import (
 from linrl.parts import (
     Agent,
     Algorithm,
+    Exploration,
     GreedyPolicy,
     NonNegative,
     Probability,
@@ -130,6 +131,7 @@ class LsviUcbPlusPlus(Algorithm):
     name = "lsvi_ucb_plus_plus"
     knows_rewards = True
     takes = "one"
+    exploration = Exploration(noise_multiple=0.4, first_bonus=10.0)
     stated_regularization = "paper"
 
     kappa: Annotated[NonNegative, Field(le=1e30)] | Literal["paper"] = 1.0

@@ -14,6 +14,7 @@ from linrl.lanes import Arena, Stream, Table, kernel, maximum
 from linrl.parts import (
     Agent,
     Algorithm,
+    Exploration,
     Count,
     GreedyPolicy,
     LogRadius,
@@ -77,6 +78,7 @@ class Rlsvi(Algorithm):
     name = "rlsvi"
     label = "RLSVI"
     takes = "one"
+    exploration = Exploration(noise_multiple=0.4)
 
     regularization: Regularization = None
 
@@ -94,6 +96,7 @@ class LsviPhe(Algorithm):
     name = "lsvi_phe"
     label = "LSVI-PHE"
     takes = "one"
+    exploration = Exploration(noise_multiple=0.4)
 
     samples: Annotated[Count, Field(le=100_000)] = 4
     regularization: Regularization = None

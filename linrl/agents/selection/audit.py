@@ -64,7 +64,7 @@ def misfit(features: StageFeatures, sums: Floats, variances: Floats, log_term: f
 
 
 def candidate_table(problem: Problem, audit: Audit, lane: int, first: Any, since: Any) -> dict[str, Any]:
-    """One seed's row for each stage and candidate. `first` and `since` are episodes, [H, N], or 0 for never."""
+    """One seed's row for each stage and candidate. `first` and `since` are episodes or 0, [H, N]."""
     names, horizon = [candidate.name for candidate in problem.representations], problem.horizon
     log_term = 1 + math.log(len(names) * horizon * problem.episodes)
     misfits = []

@@ -5,8 +5,8 @@ least of the candidates' estimates of the noise,
 
     scoreⱼ = Eⱼ/σ² + PENALTY · rⱼ        Q = max over the kept j of (φʲᵀwʲ + β‖φʲ‖_{Λ⁻¹})
 
-β is the adaptive radius for σ². A candidate is set aside once its score passes the least by `LEAD`, and returns
-when its score is the least.
+β is the adaptive radius for σ². A candidate is set aside once its score passes the least by `LEAD`, and
+returns when its score is the least.
 """
 
 from collections.abc import Callable, Mapping
