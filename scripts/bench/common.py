@@ -5,14 +5,19 @@ import time
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
+import llvmlite.binding as llvm
 import numpy as np
 
 from linrl.base.arrays import Floats
 from linrl.engine.block import Block
 from linrl.engine.job import Job
 from linrl.envs.loading import load_environment
+from linrl.execution.in_memory import EpisodeSink
 from linrl.execution.jobs import make_job
-from linrl.execution.scheduling import block_size, short_steps, split
+from linrl.execution.play import play_or_raise
+from linrl.execution.scheduling import block_size, split
+from linrl.lanes.target import REGISTER_LANES
+from linrl.mdp import MDP
 
 
 def use_one_core() -> None:
@@ -23,7 +28,7 @@ def use_one_core() -> None:
 def simplex_job(
     sizes: tuple[int, ...], algo: str = "lsvi_ucb", candidates: int = 0, episodes: int = 1000
 ) -> Job:
-    """At the environment's own c_beta. `sizes` is (S, A, H, d)."""
+    """At the default c_beta and λ. `sizes` is (S, A, H, d)."""
     settings = dict(zip(("states", "actions", "horizon", "dim"), sizes, strict=True))
     environment = load_environment(
         "simplex", **settings, seed=7, candidates=candidates, unisoft=candidates or None
@@ -32,13 +37,21 @@ def simplex_job(
 
 
 def play(job: Job, seeds: int) -> tuple[float, Floats]:
-    """CPU seconds in the episode loops, over the blocks that a run on one core would make, and the regret."""
-    seconds, regret = 0.0, []
-    for members in split(range(seeds), block_size(job, seeds)[0]):
-        block = Block(job, members)
-        regret.append(np.hstack([chunk["regret"] for chunk in short_steps(block, block.job.episodes)]))
-        seconds += block.seconds
-    return seconds, np.vstack(regret)
+    """CPU seconds and regret of a run on one core, by the path of `linrl run` but with no files."""
+    sink = EpisodeSink(job, seeds, n_jobs=1)
+    return cpu_seconds(lambda: play_or_raise([sink])), sink.values
+
+
+def with_dense_transitions(job: Job) -> Job:
+    mdp = job.environment.mdp
+    dense = np.array([stage.weights @ stage.measures for stage in mdp.transitions])
+    transitions = dense.reshape(mdp.horizon, mdp.states, mdp.actions, -1)
+    same = MDP(transitions, mdp.rewards, mdp.start, noise=mdp.noise)
+    return make_job(same, job.algorithm, list(job.representations), job.c_beta, job.episodes)
+
+
+def processor() -> str:
+    return f"{llvm.get_host_cpu_name()}, {REGISTER_LANES * 64}-bit registers"
 
 
 def microseconds(job: Job, seeds: int = 8, budget: float = 0.3) -> float:

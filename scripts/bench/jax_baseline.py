@@ -1,4 +1,4 @@
-"""LSVI-UCB and LSVI-LEADER in JAX: jitted, scanned over episodes, batched over seeds, float64, exact regret.
+"""LSVI-UCB, LSVI-LEADER and ReLEX in JAX: jitted, scanned, batched over seeds, float64, with exact regret.
 
 It has the engine's savings (sums in place of history, rank-one updates of the norms, factored
 transitions) and is spared three of its costs: drawing random numbers, breaking ties at random and
@@ -6,7 +6,7 @@ keeping the bonuses from drifting.
 """
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -15,9 +15,19 @@ import numpy as np
 from linrl.base.arrays import Floats
 from linrl.engine.job import Job
 from linrl.mdp import solve
-from linrl.parts.radii import appendix_g_radius
 
 jax.config.update("jax_enable_x64", True)
+
+
+class Layout(NamedTuple):
+    """A way to write the same algorithm. None is always the quickest."""
+
+    seeds_last: bool
+    """Whether the seeds are the innermost axis. Otherwise `vmap` puts them outermost."""
+    argmax: bool
+    """Whether the greedy action comes from `argmax`, or from a loop over actions."""
+    gather: bool
+    """Whether scoring picks the policy's rows first, or multiplies all rows and then picks."""
 
 
 def uniforms(job: Job, seeds: int) -> Floats:
@@ -27,16 +37,14 @@ def uniforms(job: Job, seeds: int) -> Floats:
     return np.stack([np.random.Generator(stream).random(shape) for stream in streams], axis=-1)
 
 
-def compile_run(job: Job, seeds: int, seeds_last: bool) -> Callable[[], Floats]:
-    """A call that returns the regret, [seeds, episodes].
-
-    The seeds are the innermost axis, or else `vmap` puts them outermost; neither is always quicker.
-    """
+def compile_run(job: Job, seeds: int, layout: Layout) -> Callable[[], Floats]:
+    """A call that returns the regret, [seeds, episodes]."""
     mdp = job.environment.mdp
     horizon, states, actions = mdp.horizon, mdp.states, mdp.actions
-    pairs, radius = states * actions, appendix_g_radius(job.problem)
+    pairs, radius = states * actions, job.algorithm.make_radius(job.problem)  # type: ignore[attr-defined]
     radii = radius.scale.array * np.sqrt(radius.log_term.array)
-    batch = (seeds,) if seeds_last else ()
+    batch = (seeds,) if layout.seeds_last else ()
+    knows_rewards = job.algorithm.knows_rewards
 
     def spread(array: Any) -> Any:
         """Shared data, lined up with arrays that end in the seeds' axis."""
@@ -61,7 +69,11 @@ def compile_run(job: Job, seeds: int, seeds_last: bool) -> Callable[[], Floats]:
             stats["norms"] = stats["norms"] - (phi @ stats["downdate"]) ** 2
             bonus = beta * jnp.sqrt(jnp.maximum(stats["norms"], 0))
             q = jnp.minimum(q, phi @ contract(stats["inverse"], target) + bonus)
+        if knows_rewards:
+            q = q + spread(model["rewards"][h])
         q = q.reshape(states, actions, *batch)
+        if layout.argmax:
+            return jnp.minimum(q.max(axis=1), horizon), q.argmax(axis=1)
         best, policy = q[:, 0], jnp.zeros((states, *batch), jnp.int32)
         for a in range(1, actions):
             best, policy = jnp.maximum(best, q[:, a]), jnp.where(q[:, a] > best, a, policy)
@@ -69,8 +81,13 @@ def compile_run(job: Job, seeds: int, seeds_last: bool) -> Callable[[], Floats]:
 
     def score(model: Any, h: int, policy: Any, later: Any) -> Any:
         to_go, measures = spread(model["gaps"][h]), None if later is None else model["measures"][h]
+        later = later if measures is None else measures @ later
+        if layout.gather:
+            chosen = spread(jnp.arange(states) * actions) + policy
+            gaps = model["gaps"][h][chosen]
+            return gaps if later is None else gaps + (model["weights"][h][chosen] * later.T).sum(axis=-1)
         if later is not None:
-            to_go = to_go + model["weights"][h] @ (later if measures is None else measures @ later)
+            to_go = to_go + model["weights"][h] @ later
         by_action = jnp.broadcast_to(to_go, (pairs, *batch)).reshape(states, actions, *batch)
         return jnp.take_along_axis(by_action, policy[:, None], axis=1)[:, 0]
 
@@ -78,7 +95,8 @@ def compile_run(job: Job, seeds: int, seeds_last: bool) -> Callable[[], Floats]:
         u = contract(stats["inverse"], x)
         stats["downdate"] = u = u * jax.lax.rsqrt(1 + (x * u).sum(axis=0))
         stats["inverse"] = stats["inverse"] - u[:, None] * u[None]
-        stats["rewards"] = stats["rewards"] + x * reward
+        if not knows_rewards:
+            stats["rewards"] = stats["rewards"] + x * reward
         if next_state is not None:
             place = (next_state, slice(None), jnp.arange(seeds)) if batch else (next_state,)
             stats["next"] = stats["next"].at[place].add(x.T, unique_indices=True)
@@ -102,14 +120,14 @@ def compile_run(job: Job, seeds: int, seeds_last: bool) -> Callable[[], Floats]:
                 learn(stats, rows(phi, pair), reward, state)
         return statistics, regret
 
-    def initial(phi: Any) -> dict[str, Any]:
+    def initial(phi: Any, ridge: float) -> dict[str, Any]:
         d = phi.shape[1]
-        start = {"inverse": jnp.eye(d), "norms": (phi**2).sum(axis=1), "next": jnp.zeros((states, d))}
-        start |= {"rewards": jnp.zeros(d), "downdate": jnp.zeros(d)}
+        start = {"inverse": jnp.eye(d) / ridge, "norms": (phi**2).sum(axis=1) / ridge}
+        start |= {"next": jnp.zeros((states, d)), "rewards": jnp.zeros(d), "downdate": jnp.zeros(d)}
         return {name: jnp.broadcast_to(spread(array), array.shape + batch) for name, array in start.items()}
 
     def run(model: Any, draws: Any) -> Any:
-        statistics = [[initial(phi) for phi in stage] for stage in model["features"]]
+        statistics = [list(map(initial, stage, job.regularization)) for stage in model["features"]]
         return jax.lax.scan(lambda carry, row: episode(model, carry, row), statistics, draws)[1]
 
     arguments = jax.device_put((_arrays(job), uniforms(job, seeds)))
