@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install test test-slurm lint reproduce-figures reproduce-tables bench
+.PHONY: install test test-slurm lint reproduce-figures reproduce-tables bench suite
 
 install: .venv/.installed
 
@@ -40,3 +40,6 @@ reproduce-tables: .venv/.extra-deep
 
 bench: .venv/.extra-bench
 	$(BIN)/python -m scripts.bench $(ARGS)
+
+suite: install
+	$(BIN)/python -m scripts.suite $(ARGS)

@@ -15,3 +15,17 @@ environments:
   combination_lock: {env: combination_lock}
   FrozenLake: {env: gymnasium}
   CliffWalking: {env: gymnasium, id: CliffWalking-v1}
+c_beta:  # with lambda = 1; the two examples state their own
+  simplex: 0.02
+  mixing by stage: 0.024
+  mixing by pair: 0.024
+  bilinear: 0.02
+  linear_bandit: 0.067
+  block_mdp: 0.032
+  bellman_closed: 0.057
+  river_swim: 0.01
+  deep_sea: 0.0017
+  combination_lock: 0.0083
+  FrozenLake: 0.00019
+  CliffWalking: 0.0017
+  a user's file: 0.0099

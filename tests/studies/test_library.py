@@ -13,8 +13,15 @@ def test_its_claims_follow_the_runs(tmp_path):
         "same MDP": {"env": "simplex", "candidates": 2},
         "hard": {"env": "deep_sea", "size": 40},
     }
+    c_beta = {"easy": 0.02, "same MDP": 0.024, "hard": 0.0001, "a user's file": 0.0099}
     study = Library(
-        name="library", episodes=3000, seeds=2, n_jobs=1, out=tmp_path / "a b", environments=environments
+        name="library",
+        episodes=3000,
+        seeds=2,
+        n_jobs=1,
+        out=tmp_path / "a b",
+        environments=environments,
+        c_beta=c_beta,
     )
     assert [claim.holds for claim in study.run()] == [True, True, False, True]
     assert study.stem(".png").exists()

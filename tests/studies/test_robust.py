@@ -7,14 +7,14 @@ from linrl.experiments.studies.robust import Robust
 
 
 def test_its_claims_follow_the_runs(tmp_path):
-    study = Robust(name="robust", episodes=1500, seeds=4, n_jobs=1, out=tmp_path, c_beta={})
+    study = Robust(name="robust", episodes=1500, seeds=4, n_jobs=1, out=tmp_path)
     claims = study.run()
     lower = [claim.holds for claim in claims if "less regret than LSVI-LEADER" in claim.statement]
     about_robust = [claim for claim in claims if ": Robust LEADER" in claim.statement]
     constant = [claim.holds for claim in about_robust if "constant regret" in claim.statement]
     assert len(constant) == sum("than Regret balancing" in claim.statement for claim in about_robust) == 4
     known = [claim.statement.split(",")[0] for claim in claims if claim.is_known_failure]
-    assert known == ["Simplex", "Simplex", "Lock", "Lock"]
+    assert known == ["Simplex"]
     assert lower == [True] * 4
     assert not all(constant), "1,500 episodes are too few for every seed to settle"
     assert study.stem(".png").exists()

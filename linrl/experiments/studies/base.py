@@ -5,13 +5,20 @@ from typing import Any, ClassVar, NamedTuple
 
 from pydantic import InstanceOf
 
+from linrl.agents.loading import load_algorithm
 from linrl.base.settings import Count, Settings, UserPath
 from linrl.base.text import as_text
 from linrl.engine.job import Job
 from linrl.execution.runner import run_jobs
 from linrl.figures.style import save_figure
+from linrl.parts import Algorithm
 from linrl.results.selection import Result, select_runs
 from linrl.results.tables import summary_rows, write_summary
+
+
+def as_published(name: str, **settings: Any) -> Algorithm:
+    """With the papers' λ = 1, in place of the one that linrl would choose."""
+    return load_algorithm(name, regularization=1.0, **settings)
 
 
 class Claim(NamedTuple):

@@ -13,7 +13,7 @@ from linrl.engine.block import Block
 from linrl.engine.job import Job
 from linrl.execution.in_memory import simulate
 from linrl.execution.jobs import make_job
-from linrl.experiments.studies.base import Claim, SweepStudy
+from linrl.experiments.studies.base import Claim, SweepStudy, as_published
 from linrl.experiments.studies.claims import is_constant, keeps_growing
 from linrl.figures.regret import plot_regret
 from linrl.lanes.table import tables_in
@@ -40,7 +40,9 @@ class Eleanor(SweepStudy):
         rows: list[dict[str, str | Label]] = []
         lowest = np.inf
         for name, problem in COMPARED.items():
-            job = make_job(algo="eleanor", episodes=min(self.episodes, COMPARED_EPISODES), **problem)
+            job = make_job(
+                algo=as_published("eleanor"), episodes=min(self.episodes, COMPARED_EPISODES), **problem
+            )
             gaps = shortfalls(job)
             lowest = min(lowest, gaps.min())
             rows.append(

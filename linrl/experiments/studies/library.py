@@ -1,4 +1,4 @@
-"""The default algorithm, at its defaults, beside the uniform policy on every environment."""
+"""LSVI-LEADER, with the papers' λ, beside the uniform policy on every environment."""
 
 import math
 from importlib.util import find_spec
@@ -9,11 +9,12 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
 from linrl.base.files import replacing
+from linrl.base.settings import NonNegative
 from linrl.envs.base import Environment
 from linrl.envs.loading import load_environment
 from linrl.execution.jobs import make_job
 from linrl.execution.runner import run_jobs
-from linrl.experiments.studies.base import Claim, Study
+from linrl.experiments.studies.base import Claim, Study, as_published
 from linrl.experiments.studies.claims import late_regret
 from linrl.figures.regret import caption, plot_regret
 from linrl.figures.style import PAGE_WIDTH, legend_below, new_figure, paper_style
@@ -27,6 +28,8 @@ COLUMNS = 5
 class Library(Study):
     environments: dict[str, dict[str, Any]]
     """The arguments of `load_environment`, by the title of their panel."""
+    c_beta: dict[str, NonNegative]
+    """By the same titles. A panel that has none gets the default."""
 
     def run(self) -> list[Claim]:
         environments = {}
@@ -37,9 +40,9 @@ class Library(Study):
                 environments[title] = load_environment(**settings)
         environments["a user's file"] = self._users_file()
         jobs = [
-            make_job(environment, algo, episodes=self.episodes)
-            for environment in environments.values()
-            for algo in ("lsvi_leader", "uniform")
+            make_job(environment, algo, c_beta=c_beta, episodes=self.episodes)
+            for title, environment in environments.items()
+            for algo, c_beta in ((as_published("lsvi_leader"), self.c_beta.get(title)), ("uniform", None))
         ]
         folders = run_jobs(jobs, self.seeds, self.out, self.n_jobs, progress=True)
         # Loaded pair by pair: panels on one MDP share the uniform run, which `load_runs` would list once.
@@ -84,7 +87,5 @@ def _panels(pairs: dict[str, list[Result]]) -> Figure:
         legend.remove()
         axes.set_xlabel("Episode" if n >= len(pairs) - COLUMNS else "")
         axes.set_ylabel("Cumulative regret" if n % COLUMNS == 0 else "")
-    legend_below(
-        figure, legend.legend_handles, ["LSVI-LEADER at its defaults", "Uniform"], caption(pair, "ci")
-    )
+    legend_below(figure, legend.legend_handles, ["LSVI-LEADER, λ = 1", "Uniform"], caption(pair, "ci"))
     return figure

@@ -9,14 +9,13 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from linrl.agents.loading import load_algorithm
 from linrl.base.settings import Count, NonNegative
 from linrl.base.text import as_text, plus_minus, write_csv
 from linrl.engine.job import Job
 from linrl.envs.loading import load_environment
 from linrl.execution.in_memory import simulate
 from linrl.execution.jobs import make_job
-from linrl.experiments.studies.base import Claim, Study
+from linrl.experiments.studies.base import Claim, Study, as_published
 from linrl.figures.candidates import plot_by_candidates
 from linrl.results.curves import confidence_interval
 
@@ -63,10 +62,10 @@ class RelexCandidates(Study):
     def _jobs(self, count: int) -> dict[str, Job]:
         environment = load_environment("simplex", candidates=count, **PROBLEM)
         learners = {
-            RELEX: ("relex", None),
-            ESTIMATED: (load_algorithm("relex", rewards="estimated"), None),
-            LEADER: ("lsvi_leader", None),
-            CONCATENATED: ("matrix_rl", {"concatenate": list(environment.reps)}),
+            RELEX: (as_published("relex"), None),
+            ESTIMATED: (as_published("relex", rewards="estimated"), None),
+            LEADER: (as_published("lsvi_leader"), None),
+            CONCATENATED: (as_published("matrix_rl"), {"concatenate": list(environment.reps)}),
         }
         return {
             name: make_job(environment, algo, reps, self.c_beta, self.episodes)

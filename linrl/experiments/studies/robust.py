@@ -18,12 +18,7 @@ NAMES = {
     "robust_leader": "Robust LEADER",
     "regret_balancing": "Regret balancing",
 }
-KNOWN_FAILURES = {
-    ("simplex", "constant"),
-    ("simplex", "beats balancing"),
-    ("lock", "constant"),
-    ("lock", "beats balancing"),
-}
+KNOWN_FAILURES = {("simplex", "constant")}
 """By panel and claim."""
 
 
@@ -35,8 +30,7 @@ class Panel(NamedTuple):
 
 
 class Robust(Study):
-    c_beta: dict[str, dict[str, float]]
-    """By panel and algorithm. The example keeps its default."""
+    """Every learner runs at its defaults."""
 
     def run(self) -> list[Claim]:
         panels = _panels()
@@ -62,15 +56,8 @@ class Robust(Study):
         return claims
 
     def _compare(self, key: str, panel: Panel) -> list[Result]:
-        c_beta = self.c_beta.get(key, {})
         jobs = [
-            make_job(
-                panel.env,
-                algo,
-                panel.reps[: 1 if algo == "lsvi_ucb" else None],
-                c_beta.get(algo),
-                self.episodes,
-            )
+            make_job(panel.env, algo, panel.reps[: 1 if algo == "lsvi_ucb" else None], episodes=self.episodes)
             for algo in NAMES
         ]
         return load_runs(run_jobs(jobs, self.seeds, self.out, self.n_jobs, progress=True), self.seeds)
@@ -101,5 +88,6 @@ def _draw(results: dict[str, list[Result]]) -> Any:
         assert legend is not None
         legend.remove()
         axes.set(title=title, xlim=(10, None), ylim=(1, None), ylabel="" if n else "Cumulative regret")
-    legend_below(figure, axes.get_legend_handles_labels()[0], list(NAMES.values()), caption(runs, "ci"))
+    note = caption([run for runs in results.values() for run in runs], "ci")
+    legend_below(figure, axes.get_legend_handles_labels()[0], list(NAMES.values()), note)
     return figure

@@ -22,7 +22,7 @@ from linrl.envs.loading import load_environment, load_representation
 from linrl.execution.in_memory import CurveSink
 from linrl.execution.jobs import make_job
 from linrl.execution.play import play_or_raise
-from linrl.experiments.studies.base import Claim, Study
+from linrl.experiments.studies.base import Claim, Study, as_published
 from linrl.experiments.studies.claims import FLAT_SHARE, GROWING_SHARE, late_regret
 from linrl.features.transforms import derank, misspecify, split
 from linrl.figures.theory import plot_late_regret, plot_settling
@@ -94,7 +94,7 @@ class Theory(Study):
         )
 
     def _job(self, case: str, environment: Environment, reps: list[Any], episodes: int) -> Job:
-        return make_job(environment, {"name": _algo(reps), "radius": "anytime"}, reps, self.c_beta, episodes)
+        return make_job(environment, as_published(_algo(reps), radius="anytime"), reps, self.c_beta, episodes)
 
     def _measure(self, jobs: list[Job]) -> list[Measured]:
         """In memory, as the seed files of so many long runs would take gigabytes."""

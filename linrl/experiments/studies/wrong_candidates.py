@@ -44,22 +44,6 @@ def example_faults() -> dict[str, Representation]:
     return faults
 
 
-def random_fault(rep: Representation, rng: np.random.Generator, name: str) -> Representation:
-    """At a random stage: a pair rescaled, two aliased, a coordinate dropped, noise added, or pure noise."""
-    h = int(rng.integers(len(rep.stages)))
-    features = rep.dense(h)
-    states, actions, dim = features.shape
-    pair, other = (divmod(int(index), actions) for index in rng.choice(states * actions, 2, replace=False))
-    changes = [
-        scaled(features, pair, rng.uniform(0.2, 1.6)),
-        aliased(features, pair, other),
-        np.delete(features, rng.integers(dim), axis=2),
-        features + 0.15 * rng.normal(size=features.shape),
-        rng.random(features.shape),
-    ]
-    return with_stage(rep, h, changes[rng.integers(len(changes))], name)
-
-
 def random_like(rep: Representation, rng: np.random.Generator, name: str = "random") -> Representation:
     """Fresh draws from the simplex. They fit a constant, so they are harder to refute than plain noise."""
     return Representation(
