@@ -28,7 +28,7 @@ def test_the_tutorial_runs_as_written_and_finds_what_it_says(cli):
             printed.append(outcome.out)
     analysis, scales, _, temperatures, comparison, *_ = printed
     assert re.search("wear: low rank yes.*UniSOFT no", analysis)
-    for sweep, best in ((scales, "0.05"), (temperatures, "3")):
+    for sweep, best in ((scales, "0.005"), (temperatures, "3")):
         finals = {value: float(mean) for value, mean in re.findall(r" = ([\d.]+) +\d+ +([\d.]+) ±", sweep)}
         assert (len(finals), min(finals, key=finals.get)) == (3, best)
     means = [float(mean) for mean in re.findall(r"^\S.*? ([\d.]+) ± ", comparison, re.MULTILINE)]

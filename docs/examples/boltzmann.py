@@ -11,7 +11,7 @@ class Boltzmann:
 
     def __init__(self, problem, rng, temperature=1.0):
         self.problem, self.temperature = problem, temperature
-        self.ridge = RidgeRegression(problem)
+        self.ridge = RidgeRegression(problem, regularization=1.0)
 
     def plan(self, episode, start):
         problem, values = self.problem, 0

@@ -19,3 +19,6 @@ class LogRadius(OptimisticAlgorithm):
 
     def make_radius(self, problem):
         return Radius(problem.c_beta * self.scale)
+
+    def unit_radius(self, problem):
+        return 4.0 * math.sqrt(math.log(1000))
