@@ -2,40 +2,27 @@
 
 import numpy as np
 
+from tests.agents.adaptive_oracle import fit, upper_bound
 
-def robust_q(features, history, since, radius, regularization, threshold, floor, trials):
-    """Q [H, S, A] after `history`. `features[j][h]` is [S, A, d]; `since` [H, N] is updated."""
-    horizon, episode = len(features[0]), len(history) + 1
-    q, next_values = [], None
+
+def robust_q(reps, history, since, c_beta, regularizations):
+    """Q [H, S, A] after `history`. It updates `since` [H, N], the episodes at which candidates went aside."""
+    horizon, q, next_values = len(since), [], None
     for h in reversed(range(horizon)):
-        rewards = np.array([past.rewards[h] for past in history])
-        later = np.array([next_values[past.states[h + 1]] if h + 1 < horizon else 0 for past in history])
-        targets, fits = rewards + later, []
-        for phi in (each[h] for each in features):
-            d = phi.shape[2]
-            x = np.array([phi[past.states[h], past.actions[h]] for past in history]).reshape(-1, d)
-            inverse = np.linalg.inv(x.T @ x + regularization * np.eye(d))
-            w = inverse @ x.T @ targets
-            width = np.sqrt(np.einsum("sai,ij,saj->sa", phi, inverse, phi))
-            shrinkage = 2 * regularization**2 * w @ inverse @ w
-            fits.append((phi @ w, width, radius(d), np.sum((x @ w - targets) ** 2), shrinkage, d))
-        estimate, width, beta, error, shrinkage, dims = map(np.array, zip(*fits, strict=True))
-        if episode % 4 == 0:
-            variance = max(rewards.var(), 1 / 4) + np.ptp(later) ** 2 / 4
-            for j, excess in enumerate(error - shrinkage - np.min(error + 2 * variance * dims)):
-                if since[h, j] == 0 and excess > variance * threshold:
-                    since[h, j] = episode
-                elif excess <= 0:
-                    since[h, j] = 0
-        kept = since[h] == 0
-        estimate, width, beta = estimate[kept], width[kept], beta[kept, None, None]
-        terms = [np.min(estimate + beta * width, axis=0)]
-        if floor is not None:
-            terms.append(estimate.max(axis=0) + floor * np.min(beta * width, axis=0))
-        if trials is not None:
-            terms.append(np.max(estimate + beta * (width - trials**-0.5), axis=0))
-        q.insert(0, np.max(terms, axis=0))
-        next_values = np.minimum(horizon, q[0].max(axis=1))
+        fits = [
+            fit(rep, h, history, next_values, regularization)
+            for rep, regularization in zip(reps, regularizations, strict=True)
+        ]
+        variance = min(fitted.variance for fitted in fits)
+        scores = [fitted.error / variance + 3 * fitted.rank for fitted in fits]
+        for j, score in enumerate(scores):
+            if since[h, j] == 0 and score > min(scores) + 20:
+                since[h, j] = len(history) + 1
+            elif score == min(scores):
+                since[h, j] = 0
+        bounds = np.array([upper_bound(fitted, c_beta, variance) for fitted in fits])
+        q.insert(0, bounds[since[h] == 0].max(axis=0))
+        next_values = np.minimum(horizon - h, q[0].max(axis=1))
     return np.array(q)
 
 

@@ -1,6 +1,7 @@
 """The public interface of compiled algorithms, used as a user would."""
 
 import ast
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -16,7 +17,7 @@ from tests.own_files import EXAMPLES, ROOT, write
 from tests.problems import job_on, random_features, random_mdp, record
 
 
-def literal_fit(features, past, h, next_values, regularization=1.0):
+def literal_fit(features, past, h, next_values, regularization):
     """Λ and w, from the whole history."""
     rows = np.array([features[e.states[h], e.actions[h]] for e in past]).reshape(-1, features.shape[2])
     targets = [e.rewards[h] + (next_values[e.states[h + 1]] if h + 1 < len(e.states) else 0) for e in past]
@@ -29,14 +30,15 @@ def test_policy_optimisation_plays_what_its_formulas_say(is_one_hot):
     rng = np.random.default_rng(0)
     mdp = random_mdp(rng, 4, 3, 3)
     rep = one_hot(mdp) if is_one_hot else random_features(rng, mdp)
-    job = job_on(mdp, load_algorithm(EXAMPLES / "policy_optimisation.py", step=0.7), rep, 0.02)
+    algorithm = load_algorithm(EXAMPLES / "policy_optimisation.py", step=0.7)
+    job = replace(job_on(mdp, algorithm, rep, 0.02), regularization=(1.0,))
     episodes, logits = record(job, lane=5), np.zeros((3, 4, 3))
     for k, episode in enumerate(episodes):
         policy, values = np.exp(logits) / np.exp(logits).sum(axis=2, keepdims=True), None
         np.testing.assert_allclose(episode.policy.reshape(policy.shape), policy, atol=1e-9)
         for h in (2, 1, 0):
             phi = rep.dense(h)
-            design, weights = literal_fit(phi, episodes[:k], h, values)
+            design, weights = literal_fit(phi, episodes[:k], h, values, 1.0)
             norms = np.sqrt(np.einsum("sai,ij,saj->sa", phi, np.linalg.inv(design), phi))
             beta = 0.02 * phi.shape[2] * 3 * np.sqrt(np.log(phi.shape[2] * 40))
             q = np.clip(phi @ weights + beta * norms, 0, 3 - h)

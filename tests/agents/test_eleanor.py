@@ -51,12 +51,13 @@ def solutions(job, lanes=(0,), only=None):
             history.append(episode)
 
 
-def signed_job(seed, sizes, c_beta=0.2, episodes=20, **settings):
+def signed_job(seed, sizes, c_beta=0.2, episodes=20, regularization=1, **settings):
     """Features of both signs make negative transition weights common."""
     rng = np.random.default_rng(seed)
     mdp = random_mdp(rng, *sizes)
     features = random_features(rng, mdp, largest_dim=3)
-    return job_on(mdp, load_algorithm("eleanor", **settings), features, c_beta, episodes)
+    algorithm = load_algorithm("eleanor", regularization=regularization, **settings)
+    return job_on(mdp, algorithm, features, c_beta, episodes)
 
 
 @given(
@@ -129,7 +130,7 @@ def test_a_stage_that_does_not_affect_the_objective_is_not_perturbed(solver):
     for seed in range(12):
         rng = np.random.default_rng(seed)
         stages = list(rng.normal(size=(4, 3, 2, 1)) * np.reshape([1, 1, 0, 1], (4, 1, 1, 1)))
-        algorithm = load_algorithm("eleanor", solver=solver)
+        algorithm = load_algorithm("eleanor", solver=solver, regularization=1)
         job = job_on(random_mdp(rng, 3, 2, 4), algorithm, Representation("x", stages), 0.2, 10)
         for k, solved in enumerate(solutions(job, range(0, 8, 2))):
             assert solved.xi[0].any()
@@ -142,7 +143,7 @@ def test_the_convex_solver_leaves_no_needless_perturbation():
     for seed in range(30):
         rng = np.random.default_rng(seed)
         features = Representation("x", rng.normal(size=(4, 2, 2, 1)))
-        job = job_on(random_mdp(rng, 2, 2, 4), "eleanor", features, 0.2, 10)
+        job = job_on(random_mdp(rng, 2, 2, 4), load_algorithm("eleanor", regularization=1), features, 0.2, 10)
         for solved in solutions(job, range(8), "convex_solver"):
             value = solved.checked_value()
             for h in np.flatnonzero(solved.xi):

@@ -37,7 +37,8 @@ def test_greedy_is_lsvi_ucb_without_a_bonus_whatever_c_beta_is():
 @given(problems(), st.sampled_from([0.3, 2.0, 0.0]), st.sampled_from([0.0, 0.5]))
 def test_epsilon_greedy_mixes_the_greedy_action_and_is_scored_on_its_probabilities(problem, c_beta, decay):
     (transitions, rewards, _), mdp, rep, features = problem
-    episodes = record(job_on(mdp, load_algorithm("epsilon_greedy", decay=decay), rep, c_beta, 15), lane=2)
+    algorithm = load_algorithm("epsilon_greedy", decay=decay, regularization=1)
+    episodes = record(job_on(mdp, algorithm, rep, c_beta, 15), lane=2)
     for k, episode in enumerate(episodes):
         epsilon, policy = min(1, c_beta / (k + 1) ** decay), episode.policy.reshape(rewards.shape)
         chosen = policy.argmax(axis=2)

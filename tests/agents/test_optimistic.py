@@ -107,7 +107,7 @@ def test_bonuses_do_not_drift_on_rank_deficient_features(regularization):
         visits = ridge.counts.visits[1].array[:, 0].astype(int)
         block.advance(1)
         exact = exact_squared_norms(features[:, 0], visits, regularization)
-        np.testing.assert_allclose(ridge.squared_norms[0].array[:, 0], exact, rtol=1e-7)
+        np.testing.assert_allclose(ridge.squared_norms[0].array[:4, 0], exact, rtol=1e-7)
 
 
 def test_ties_are_broken_at_random_and_not_by_rounding():

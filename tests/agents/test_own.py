@@ -277,7 +277,7 @@ def test_a_new_radius_or_rule_runs_compiled_and_as_written(example):
     rng = np.random.default_rng(1)
     mdp = random_mdp(rng, 4, 3, 1)
     reps = [random_features(rng, mdp, name) for name in "ab"]
-    job = job_on(mdp, EXAMPLES / example, reps, 0.05, 30)
+    job = job_on(mdp, load_algorithm(EXAMPLES / example, regularization=1), reps, 0.05, 30)
     assert job.algorithm.is_compiled
     episodes = record(job)
     for k, episode in enumerate(episodes):

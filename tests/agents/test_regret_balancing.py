@@ -16,7 +16,9 @@ def test_the_learner_of_least_potential_plays_its_own_lsvi_ucb(seed, confidence,
     rng = np.random.default_rng(seed)
     mdp = random_mdp(rng, 4, 3, 3)
     reps = [random_features(rng, mdp, "a"), random_features(rng, mdp, "b"), one_hot(mdp)]
-    algorithm = load_algorithm("regret_balancing", confidence=confidence, least_coefficient=least)
+    algorithm = load_algorithm(
+        "regret_balancing", confidence=confidence, least_coefficient=least, regularization=1
+    )
     job = job_on(mdp, algorithm, reps, episodes=50)
     past, block, choices = record(job, lane=seed), Block(job, range(8)), []
     returns = [episode.rewards.sum() for episode in past]

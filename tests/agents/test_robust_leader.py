@@ -1,5 +1,3 @@
-from functools import partial
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -19,38 +17,35 @@ from linrl import (
 from linrl.agents.selection.audit import describe_candidates, misfit
 from linrl.engine.block import Block
 from linrl.experiments.studies.wrong_candidates import beside_wrong_ones, example_faults
-from tests import oracle
 from tests.agents.robust_oracle import robust_q
+from tests.baseline_oracles import assert_greedy
 from tests.problems import job_on, random_features, random_mdp, record
 
 FAULTS = example_faults()
 
 
-def follow_oracle(seed, sizes, noise, c_beta, episodes, **settings):
+def follow_oracle(seed, sizes, noise, c_beta, episodes, regularization=None, has_one_hot=True):
     """Checks every action of one seed and what it reports. Returns who was aside when, [episodes, H, N]."""
     rng = np.random.default_rng(seed)
     mdp = random_mdp(rng, *sizes, noise=noise)
     constant = Representation("constant", np.ones((*sizes[:2], 1)), mdp.horizon)
-    reps = [random_features(rng, mdp), constant, one_hot(mdp)]
-    algorithm = load_algorithm("robust_leader", **settings)
+    reps = [
+        random_features(rng, mdp),
+        constant,
+        one_hot(mdp) if has_one_hot else random_features(rng, mdp, "b"),
+    ]
+    algorithm = load_algorithm("robust_leader", regularization=regularization)
     job, lane = job_on(mdp, algorithm, reps, c_beta, episodes), seed % 8
-    features = [[rep.dense(h) for h in range(mdp.horizon)] for rep in reps]
-    threshold = np.inf if algorithm.evidence is None else algorithm.evidence * np.log(3 * episodes)
+    ridges = job.regularization if regularization is None else np.broadcast_to(regularization, 3)
     past, since, states = record(job, lane=lane), np.zeros((mdp.horizon, 3), int), []
     for k, episode in enumerate(past):
-        radius = (
-            partial(oracle.anytime, c_beta, horizon=mdp.horizon, candidates=1, episode=k + 1)
-            if algorithm.radius == "anytime"
-            else partial(oracle.appendix_g, c_beta, horizon=mdp.horizon, candidates=1, episodes=episodes)
-        )
-        parts = threshold, algorithm.floor, algorithm.trials
-        q = robust_q(features, past[:k], since, radius, algorithm.regularization, *parts)
-        chosen = np.take_along_axis(q, episode.policy[..., None], axis=2)[..., 0]
-        np.testing.assert_allclose(chosen, q.max(axis=2), rtol=1e-8, atol=1e-8)
+        q = robust_q(reps, past[:k], since, c_beta, ridges)
+        assert_greedy(episode.policy, q)
         states.append(since.copy())
     block = Block(job, range(8))
     block.advance(episodes)
-    np.testing.assert_allclose(block.agent.policy.q.array[:, lane], q[0].ravel(), rtol=1e-7, atol=1e-8)
+    if has_one_hot:  # Otherwise a screen may have skipped pairs.
+        np.testing.assert_allclose(block.agent.policy.q.array[:, lane], q[0].ravel(), rtol=1e-7, atol=1e-8)
     table, aside = algorithm.side_tables(job.problem, block.agent, lane)["candidates"], np.array(states) > 0
     assert table["set_aside_since"].tolist() == since.ravel().tolist()
     assert (
@@ -63,29 +58,35 @@ def follow_oracle(seed, sizes, noise, c_beta, episodes, **settings):
     seed=st.integers(0, 10**6),
     sizes=st.tuples(st.integers(1, 9), st.integers(1, 5), st.integers(1, 3)),
     noise=st.sampled_from(["bernoulli", "gaussian", "none"]),
-    c_beta=st.sampled_from([0.0, 0.02, 0.3]),
-    evidence=st.sampled_from([0.0, 0.5, None]),
-    floor=st.sampled_from([0.75, 0.0, None]),
-    trials=st.sampled_from([10.0, 2.0, None]),
-    radius=st.sampled_from(["appendix_g", "anytime"]),
-    regularization=st.sampled_from([1.0, 0.05]),
+    c_beta=st.sampled_from([1.0, 0.3, 0.02]),
+    regularization=st.sampled_from([None, 1.0, [0.05, 1e-3, 0.3]]),
 )
-def test_every_action_matches_the_literal_rule(seed, sizes, noise, c_beta, **settings):
-    follow_oracle(seed, sizes, noise, c_beta, 40, **settings)
+def test_every_action_matches_the_literal_rule(seed, sizes, noise, c_beta, regularization):
+    follow_oracle(seed, sizes, noise, c_beta, 40, regularization)
 
 
 def test_the_literal_rule_also_holds_where_candidates_leave_and_return():
-    runs = [follow_oracle(seed, (2, 3, 3), "bernoulli", 0.05, 100, evidence=0.05) for seed in range(4)]
+    runs = [follow_oracle(seed, (4, 3, 3), "bernoulli", 1.0, 150) for seed in range(4)]
     changes = np.diff(np.array(runs, int), axis=1)
     assert (changes == 1).any()
     assert (changes == -1).any()
 
 
+def test_the_literal_rule_also_holds_where_pairs_are_screened():
+    runs = [follow_oracle(seed, (12, 6, 2), "none", 1.0, 150, has_one_hot=False) for seed in range(3)]
+    assert np.any(runs)
+
+
 @pytest.mark.parametrize("rep", ["phi4", "one_hot"])
-def test_one_candidate_is_lsvi_ucb(rep):
+def test_one_candidate_is_adaptive_lsvi_ucb_where_no_value_is_capped(rep):
+    example = load_environment()
+    bandit = MDP(np.full((2, 2, 2), 0.5), example.mdp.rewards[1], [0.5, 0.5], horizon=1, noise="bernoulli")
+    features = Representation(rep, load_representation(example, rep).stages[1:])
     robust, plain = (
-        simulate(make_job(algo=a, reps=rep, episodes=3000), 8) for a in ("robust_leader", "lsvi_ucb")
+        simulate(job_on(bandit, algo, features, None, 3000), 8)
+        for algo in ("robust_leader", load_algorithm("lsvi_ucb", radius="adaptive"))
     )
+    assert robust.any()
     np.testing.assert_array_equal(robust, plain)
 
 
@@ -117,15 +118,19 @@ def test_right_candidates_cost_at_most_half_of_the_reference_figure(reps, leader
     assert flat >= 0.99
 
 
-def test_the_lock_opens_beside_wrong_candidates_thanks_to_trials():
+def test_the_lock_opens_beside_wrong_candidates():
     lock = load_environment("combination_lock")
     reps = beside_wrong_ones(load_representation(lock, "phi"), 0)
-    default, without = (
-        final_and_flat(make_job(lock, load_algorithm("robust_leader", **each), reps, episodes=3000), 8)[0]
-        for each in ({}, {"trials": None})
+    assert final_and_flat(make_job(lock, "robust_leader", reps, episodes=3000), 8)[0] < 400
+
+
+def test_a_wide_candidate_costs_little():
+    environment = load_environment("simplex", states=20, actions=4, horizon=3, dim=3)
+    narrow, both, wide = (
+        final_and_flat(make_job(environment, "robust_leader", reps, episodes=5000), 8)[0]
+        for reps in (["phi"], ["phi", "one_hot"], ["one_hot"])
     )
-    assert default < 400
-    assert without > 2000
+    assert both - narrow < (wide - narrow) / 4
 
 
 def finished_table(job, seeds=8):
@@ -145,7 +150,9 @@ def test_only_wrong_candidates_are_blamed(noise):
         "candidate"
     )
     right, wrong = table.loc[["phi", "one_hot"]], table.loc["truncated"].query("stage == 1")
-    assert (right["set_aside_since"] == 0).all()
+    assert (table.loc["phi", "set_aside_since"] == 0).all()
+    # one_hot is set aside for its width, which the audit does not hold against it.
+    assert (table.loc["one_hot", "set_aside_since"] > 0).all()
     assert (right[["reward_misfit", "transition_misfit"]] < 1).all(axis=None)
     assert (wrong["set_aside_since"] > 0).all()
 
@@ -191,6 +198,7 @@ def test_a_run_says_what_it_set_aside(cli, tmp_path):
     assert "blind: set aside" in cli("run", *arguments).out
 
 
-@pytest.mark.parametrize("setting", ["evidence=-1", "floor=2", "floor=true", "trials=0"])
+@pytest.mark.parametrize("setting", ["regularization=0", "regularization=[1,1]", "evidence=1"])
 def test_bad_settings_are_refused(cli, setting):
-    assert cli("run", "algo=robust_leader", f"algo.{setting}").is_refusal(f"algo.{setting.split('=')[0]}")
+    outcome = cli("run", "algo=robust_leader", "reps=[phi1,phi2,phi4]", f"algo.{setting}")
+    assert outcome.is_refusal(f"algo.{setting.split('=')[0]}")

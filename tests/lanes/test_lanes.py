@@ -83,18 +83,20 @@ def test_an_edit_to_a_callee_is_compiled_anew_and_starts_new_results(tmp_path):
     package = Path(linrl.__file__).parent
     shutil.copytree(package, tmp_path / "linrl", ignore=shutil.ignore_patterns("__pycache__"))
     shutil.copytree(package.parent / "conf", tmp_path / "conf")
-    probe = "from linrl.parts.cholesky import add_outer_product as add\n\ndef entry(a, b):\n    add(a, b)\n"
+    probe = (
+        "from linrl.parts.cholesky import add_outer_product as add\n\ndef entry(a, b, c):\n    add(a, b, c)\n"
+    )
     (tmp_path / "linrl" / "probe.py").write_text(probe)
     script = """
 import logging, numpy as np, linrl
-from linrl.lanes import Arena
+from linrl.lanes import Arena, shared
 from linrl.lanes.kernels import compile_for
 from linrl.probe import entry
 from linrl.execution.identity import describe
 logging.basicConfig(level=logging.INFO)
-tables = Arena([0]).filled(np.eye(1)), Arena([0]).filled(np.ones(1))
+tables = Arena([0]).filled(np.eye(1)), shared(np.ones(1, np.int64)), Arena([0]).filled(np.ones(1))
 compile_for(entry, *tables)(*tables)
-print(tables[1].array.item(), describe(linrl.make_job())["hash"])
+print(tables[2].array.item(), describe(linrl.make_job())["hash"])
 """
 
     def run():
