@@ -20,7 +20,9 @@ def test_every_environment_comes_back_exactly(cli, name):
     folder = next(Path("outputs").iterdir())
     copy = load_environment(folder / "mdp.npz")
     np.testing.assert_equal(content(copy.mdp), content(original.mdp))
-    assert make_job(copy).c_beta == make_job(original).c_beta
+    assert copy.c_beta == original.c_beta
+    ours, theirs = (make_job(env, reps="one_hot") for env in (copy, original))
+    assert (ours.c_beta, ours.regularization) == (theirs.c_beta, theirs.regularization)
     np.testing.assert_equal(copy.extras, original.extras)
     for rep in original.representations:
         before, after = load_representation(original, rep), load_representation(copy, folder / f"{rep}.npz")

@@ -38,7 +38,7 @@ def test_the_table_covers_the_seeds_asked_for(cli, tmp_path):
         for seed in (4, 9)
     ]
     assert "1 seeds to run, 1 already stored" in outcome.out
-    *_, seeds, mean, _, _, _ = next(line for line in outcome.out.splitlines() if "±" in line).split()
+    *_, seeds, mean, _, _, _, _ = next(line for line in outcome.out.splitlines() if "±" in line).split()
     assert (int(seeds), float(mean)) == (2, pytest.approx(sum(totals) / 2, abs=0.51))
     assert outcome.out.splitlines()[-1] == str(folder.relative_to(tmp_path))
 

@@ -66,6 +66,8 @@ def _run(typed: str, points: Sequence[Point]) -> Failures:
 
 
 def _announce(run: "Run", preflight: "Preflight") -> None:
+    from linrl.results.settings import settings_of, spelled
+
     job, config = run.job, run.job.config
     reps = f" reps=[{','.join(config['reps'])}]" if config["reps"] else ""
     stored = len(run.seeds) - len(run.missing)
@@ -80,6 +82,9 @@ def _announce(run: "Run", preflight: "Preflight") -> None:
         print(f"Extending {seeds} seeds from their run of {episodes} episodes.", flush=True)
     print(preflight.verdict(job, len(run.missing)), flush=True)
     print(job.statement, flush=True)
+    if job.chosen:
+        settings = settings_of(run.record)
+        print("linrl chose", *(f"{key}={spelled(settings[key])}" for key in job.chosen), flush=True)
 
 
 def _diagnose(run: "Run") -> None:

@@ -26,9 +26,9 @@ def describe(job: Job, record_every: int = 1) -> dict[str, Any]:
     config, algorithm = job.config | {"record_every": record_every}, job.algorithm
     fields = type(algorithm).model_fields
     changed = [key for key, value in algorithm if repr(value) != repr(fields[key].default)]
-    if (
-        "algo.regularization" in job.chosen
-        or dict(algorithm).get("regularization") == algorithm.stated_regularization
+    is_stated = job.environment.c_beta is not None and algorithm.takes_stated_c_beta
+    if "algo.regularization" in job.chosen or (
+        is_stated and dict(algorithm).get("regularization") == algorithm.stated_regularization
     ):
         changed = [key for key in changed if key != "regularization"]
     hashes = {
@@ -47,6 +47,7 @@ def describe(job: Job, record_every: int = 1) -> dict[str, Any]:
         "algorithm": {
             "label": algorithm.label,
             "knows_rewards": algorithm.knows_rewards,
+            "uses_c_beta": algorithm.uses_c_beta,
             "changed": changed,
         },
         "reward_range": [job.reward_scale.shift, job.reward_scale.shift + job.reward_scale.unit],

@@ -68,7 +68,8 @@ def _with_defaults(job: Job, c_beta: float | None) -> Job:
 
     chosen = []
     if c_beta is None and not algorithm.uses_c_beta:
-        c_beta = job.environment.c_beta if is_stated else defaults.c_beta
+        # A value that followed K or the problem would tell like runs apart.
+        c_beta = job.environment.c_beta if is_stated else 0.0
     elif c_beta is None and is_stated and algorithm.default_c_beta is None:
         c_beta = job.environment.c_beta
     elif c_beta is None:

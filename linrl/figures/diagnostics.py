@@ -115,7 +115,8 @@ def plot_eigenvalues(folder: RunFolder, seeds: Iterable[int] | None = None) -> F
     stages = sorted(last.groupby("stage")["eigenvalue"].median().nsmallest(MAX_STAGES).index) or [1]
     figure = new_figure(min(PAGE_WIDTH, 0.9 + 2.35 * len(stages)), 2.2)
     panels = figure.subplots(1, len(stages), sharey=True, squeeze=False)[0]
-    start = folder.config["algo"].get("regularization", 1.0)
+    older = [folder.config["algo"].get("regularization", 1.0)] * len(folder.config["reps"])
+    starts = folder.record["provenance"].get("regularization", older)
     for axes, stage in zip(panels, stages, strict=True):
         axes.set(xscale="log", yscale="log", xlabel="Episode", title=f"Stage {stage}")
         for candidate, rows in table[table["stage"] == stage].groupby("candidate"):
@@ -127,7 +128,9 @@ def plot_eigenvalues(folder: RunFolder, seeds: Iterable[int] | None = None) -> F
             )
             axes.plot(episodes, spread[0.5], markevery=(2 * n % 7, 7), **style)
             if (slope := rows["slope"].iloc[0]) > 0:
-                axes.plot(episodes, start + slope * episodes, color="0.55", linewidth=0.6, zorder=1)
+                axes.plot(
+                    episodes, starts[candidate] + slope * episodes, color="0.55", linewidth=0.6, zorder=1
+                )
     panels[0].set_ylabel(r"Least eigenvalue of $\Lambda_h$")
     handles = [Line2D([], [], **line_style(n)) for n in range(len(shown))]
     handles.append(Line2D([], [], color="0.55", linewidth=0.6))

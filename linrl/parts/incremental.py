@@ -18,6 +18,9 @@ from linrl.parts.algorithm import Problem, Trajectory
 from linrl.parts.policies import Shortlist
 from linrl.parts.regression import Regression
 
+FREE_LINKS = 2**16
+"""Up to this many, the room for links does not depend on K, so that a run can be extended."""
+
 
 class _Changes(NamedTuple):
     played: Table
@@ -128,7 +131,7 @@ def incremental(
     problem: Problem, arena: Arena, ridge: Regression, shortlist: Shortlist
 ) -> IncrementalRegression:
     horizon, states = problem.horizon, problem.states
-    links = min(problem.pairs * problem.branching, problem.episodes * arena.width)
+    links = min(problem.pairs * problem.branching, max(problem.episodes * arena.width, FREE_LINKS))
     changes = _Changes(
         played=arena.zeros(horizon, dtype=np.int64),
         values=arena.zeros(horizon, states),

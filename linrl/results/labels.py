@@ -7,7 +7,7 @@ from typing import Any
 
 from linrl.base.arrays import digest
 from linrl.base.text import Label, Maths
-from linrl.results.settings import LONGEST_LIST, Record, chosen_keys, settings_of, spelled
+from linrl.results.settings import LONGEST_LIST, Record, chosen_keys, settings_of, spelled, unused_keys
 
 _SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 MAX_LISTED = 4
@@ -62,12 +62,10 @@ def labels(
         for scope in (None, _owner(own, key))
     )
     heads = _heads(records, name)
-    given = [
-        {key: value for key, value in own.items() if key not in chosen_keys(record)}
-        for record, own in zip(records, settings, strict=True)
-    ]
-    # A chosen value is shown only beside a run that is the same in all else.
-    chosen = {key for record in records for key in chosen_keys(record)}
+    # A chosen or unused value is shown only beside a run that is the same in all else.
+    quiet = [{*chosen_keys(record), *unused_keys(record)} for record in records]
+    given = [own.keys() - keys for own, keys in zip(settings, quiet, strict=True)]
+    chosen = {key for keys in quiet for key in keys}
     rests = [
         (head, spelled({key: value for key, value in own.items() if key not in chosen}))
         for head, own in zip(heads, settings, strict=True)

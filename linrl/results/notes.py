@@ -9,7 +9,7 @@ import numpy as np
 from linrl.base.text import Label, Maths
 from linrl.results.labels import symbol
 from linrl.results.result import Result
-from linrl.results.settings import chosen_keys, spelled
+from linrl.results.settings import chosen_keys, spelled, unused_keys
 
 
 def count_range(counts: Iterable[int]) -> str:
@@ -46,7 +46,11 @@ def chosen_ranges(values: dict[str, list[Any]]) -> list[str | Maths]:
 
 def differing_chosen(results: Sequence[Result]) -> dict[str, list[Any]]:
     """Of `chosen_values`, the keys in which the runs differ."""
-    settings = [run.settings for result in results for run in result.runs]
+    settings = [
+        {key: value for key, value in run.settings.items() if key not in unused_keys(run.record)}
+        for result in results
+        for run in result.runs
+    ]
     return {
         key: values
         for key, values in chosen_values(results).items()

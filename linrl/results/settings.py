@@ -32,6 +32,10 @@ def chosen_keys(record: Record) -> list[str]:
     return list(record.get("provenance", {}).get("chosen", []))
 
 
+def unused_keys(record: Record) -> list[str]:
+    return [] if record["algorithm"].get("uses_c_beta", True) else ["c_beta"]
+
+
 def given_settings(record: Record) -> dict[str, Any]:
     chosen = chosen_keys(record)
     return {key: value for key, value in settings_of(record).items() if key not in chosen}

@@ -182,10 +182,10 @@ def test_the_flags_that_print(cli):
 @pytest.mark.parametrize(
     ("line", "expected"),
     [
-        ("linrl r", "run reproduce"),
+        ("linrl r", "run runs rerun reproduce"),
         ("linrl run algo=lsvi_l", "algo=lsvi_leader"),
         ("python -m linrl.run algo=psrl algo.pr", "algo.prior_mean= algo.prior_sd="),
-        ("python -m linrl compare tun", "tuning_seeds="),
+        ("python -m linrl compare tun", "tuning_instances= tuning_seeds="),
         ("linrl run -m --config-dir mine +experiment=my", "+experiment=my_own"),
         ("linrl run --config-dir ", ""),
         ("linrl plot ", ""),

@@ -51,7 +51,11 @@ def lemma7(mdp, phi, matrix, h):
 
 @pytest.mark.parametrize(
     ("algo", "seeds"),
-    [({"name": "lsvi_leader", "radius": "anytime"}, [4, 7]), ("lsvi_leader", [7]), ("relex", [4, 7])],
+    [
+        ({"name": "lsvi_leader", "radius": "anytime"}, [4, 7]),
+        ({"name": "lsvi_leader"}, [7]),
+        ({"name": "relex"}, [4, 7]),
+    ],
 )
 def test_the_tables_agree_with_a_literal_computation(algo, seeds, tmp_path):
     rng = np.random.default_rng(3)
@@ -60,7 +64,8 @@ def test_the_tables_agree_with_a_literal_computation(algo, seeds, tmp_path):
     seen = MDP(transitions, rewards, mdp.start)
     dense = random_features(rng, mdp)
     reps = [dense, one_hot(mdp), linrl.Representation("copy", dense.stages)]
-    job, play, truth = job_on(mdp, algo, reps, 0.03, 30), optimal_play(seen), linrl.solve(seen)
+    job = job_on(mdp, algo | {"regularization": 1.0}, reps, 0.03, 30)
+    play, truth = optimal_play(seen), linrl.solve(seen)
     folder, history = diagnose(job, seeds, tmp_path, 1), record(job, [4, 7], lane=1)
     tables = {
         name: diagnostics_table(folder, name, [7])

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from linrl import load_algorithm, make_job, run_jobs
+from linrl import load_algorithm, load_environment, make_job, run_jobs
 from linrl.execution.extending import FREE_BYTES, is_worth_keeping, starts_alike
 from tests.own_files import learner, write
 
@@ -47,12 +47,28 @@ def test_it_starts_again_where_it_must(tmp_path, obstacle):
         *[(name, {}, True) for name in ("uniform", "greedy", "epsilon_greedy", "psrl", "eleanor")],
         *[(name, {}, False) for name in ("lsvi_leader", "relex", "rlsvi", "ucbvi", "lsvi_ucb_plus_plus")],
         *[(name, {"radius": "anytime"}, True) for name in ("lsvi_leader", "relex", "rare_switch")],
-        ("robust_leader", {"radius": "anytime"}, False),  # Its threshold holds log K.
+        ("lsvi_ucb", {"radius": "adaptive"}, True),
+        ("robust_leader", {}, True),
     ],
 )
 def test_which_algorithms_ignore_k(name, settings, is_anytime):
     built = make_job(algo=load_algorithm(name, **settings), episodes=100)
     assert starts_alike(built, 200, [0, 1]) == is_anytime
+
+
+@pytest.mark.parametrize(
+    "algo",
+    [
+        *["uniform", "greedy", "epsilon_greedy", "robust_leader"],
+        *[{"name": name, "radius": "anytime"} for name in ("lsvi_ucb", "relex", "rare_switch")],
+    ],
+)
+def test_chosen_values_do_not_keep_a_run_from_being_extended(algo):
+    # It has enough pairs for the greedy learners to refit only those that change.
+    river = load_environment("river_swim", states=250, horizon=3)
+    short, long = (make_job(river, algo, "one_hot", episodes=episodes) for episodes in (20, 10**5))
+    assert short.config | {"episodes": 10**5} == long.config
+    assert starts_alike(long, 20, [0])
 
 
 def test_a_users_k_is_seen_in_state_and_a_numpy_learner_is_never_trusted(tmp_path, monkeypatch):

@@ -79,8 +79,9 @@ def bandit(rewards, features, **options):
 
 
 def late_seeds(mdp, algo, features, c_beta, episodes=30_000):
-    """How many of 8 seeds have regret in the last half."""
-    job = make_job(mdp, algo, features, c_beta, episodes)
+    """How many of 8 seeds have regret in the last half, at the theorems' λ."""
+    settings = algo if isinstance(algo, dict) else {"name": algo}
+    job = make_job(mdp, settings | {"regularization": 1.0}, features, c_beta, episodes)
     return int(simulate(job, 8, n_jobs=1)[:, episodes // 2 :].any(axis=1).sum())
 
 

@@ -199,7 +199,9 @@ def names(entrants: Sequence[Entrant], jobs: Sequence[Job]) -> list[Label]:
         defaults = {
             key: setting.default
             for key, setting in fields.items()
-            if key in config["algo"] and isinstance(setting.default, str | int | float | None)
+            if key in config["algo"]
+            and key in record["algorithm"]["changed"]
+            and isinstance(setting.default, str | int | float | None)
         }
         usual = {**record, "config": {**config, "algo": config["algo"] | defaults}}
         peers = [other for other in records if other["algorithm"]["label"] == job.algorithm.label]
