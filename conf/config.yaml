@@ -4,7 +4,7 @@ defaults:
   - algo: lsvi_leader
 
 reps: null          # a name or a list; null takes the environment's choice
-c_beta: null        # scales the bonus; null takes the environment's
+c_beta: null        # scales the bonus; null lets linrl choose
 episodes: 30000
 seeds: 100          # a count n, meaning 0 to n - 1, or a list
 n_jobs: -1          # cores to use; -1 is all

@@ -40,6 +40,28 @@ def test_the_tutorial_runs_as_written_and_finds_what_it_says(cli):
     assert {path.suffix for path in Path("paper").iterdir()} == {".pdf", ".svg", ".png", ".tex", ".csv"}
 
 
+def test_a_small_copy_of_the_paper_gives_a_scaling_plot_whose_points_are_the_reports(cli):
+    small = {"instances: 20": "instances: 3\ntuning_instances: 1\nbudget: 4", "2000": "50", "3,6,12": "3,12"}
+    commands = []
+    for language, title, text in blocks("paper.md"):
+        if language == "sh":
+            commands += [shlex.split(line)[1:] for line in text.splitlines()]
+            continue
+        for large, little in small.items():
+            text = text.replace(large, little)
+        Path(title).parent.mkdir(parents=True, exist_ok=True)
+        write(title, text)
+    assert len(commands) == 3
+    for arguments in commands:
+        outcome = cli(*arguments, *["n_jobs=1"] * (arguments[0] == "compare"))
+        assert outcome.code == 0, outcome.err
+    points = pd.read_csv("paper/scaling.csv")
+    assert sorted(points["env.dim"]) == [3] * 4 + [12] * 4
+    reports = pd.concat(map(pd.read_csv, Path("outputs/comparisons").glob("*/table.csv")))
+    assert sorted(points["mean"]) == pytest.approx(sorted(reports["mean"]))
+    assert {"scaling.pdf", "scaling.tex", "regret.pdf"} <= {path.name for path in Path("paper").iterdir()}
+
+
 def test_the_pages_show_the_examples_that_the_tests_run():
     for page, example in (("tutorial.md", "boltzmann.py"), ("compiled.md", "log_radius.py")):
         shown = [text for language, _, text in blocks(page) if language == "python"][-1]

@@ -11,7 +11,7 @@ from typing import Any
 
 import pandas as pd
 
-from linrl import concatenate
+from linrl.features.transforms import concatenate
 from scripts.suite.candidates import candidates
 from scripts.suite.measure import REPORT_SEEDS, SMALL_GRID, WIDE_GRID, Learner, shares_of_uniform, tuned
 from scripts.suite.problems import Case, design_half, held_out_half
