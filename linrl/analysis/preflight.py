@@ -57,9 +57,10 @@ class Preflight:
         verdict = judge(name, ensemble, job.episodes, getattr(job.algorithm, "delta", 0.05))
         if verdict.guarantee in ("none", "unknown") or examiner.facts.gap_min is None:
             return f"Verdict: {verdict}"
+        setting = "the theorem's radius" + ("" if set(job.regularization) <= {1.0} else " and λ = 1")
         if job.c_beta == 0:
-            return f"Verdict: nothing is guaranteed at c_beta=0. At the theorem's radius, {verdict}"
-        return f"Verdict: at the theorem's radius, {verdict}"
+            return f"Verdict: nothing is guaranteed at c_beta=0. At {setting}, {verdict}"
+        return f"Verdict: at {setting}, {verdict}"
 
     def _screened(self, job: Job) -> str:
         mdp, name = job.environment.mdp, job.algorithm.theory

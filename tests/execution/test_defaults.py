@@ -91,3 +91,9 @@ def test_an_unused_c_beta_is_in_no_label_or_note(cli):
     assert "linrl chose" not in cli("run", *RIVER[:1], "algo=uniform", *RIVER[2:]).out
     assert not any("c_beta" in result.label.render() for result in load_runs("outputs"))
     assert "runs differ" not in cli("plot", "-o", "f.svg").out
+
+
+def test_a_verdict_names_the_theorems_lambda_where_the_run_has_another(cli):
+    common = ["run", "env=simplex", "algo=lsvi_ucb", "episodes=5", "seeds=8", "n_jobs=1"]
+    assert "at the theorem's radius and λ = 1," in cli(*common).out
+    assert "at the theorem's radius," in cli(*common, "algo.regularization=1").out

@@ -14,8 +14,8 @@ from linrl.lanes import Arena, Stream, Table, kernel, maximum
 from linrl.parts import (
     Agent,
     Algorithm,
-    Exploration,
     Count,
+    Exploration,
     GreedyPolicy,
     LogRadius,
     Problem,
