@@ -52,7 +52,9 @@ def listed_share(block):
 
 
 @pytest.mark.parametrize("kind", ["ties", "rank deficient", "signed", "blocks"])
-@pytest.mark.parametrize("settings", [{"regularization": 1}, {"regularization": 1e-9}, {"radius": "anytime"}])
+@pytest.mark.parametrize(
+    "settings", [{"regularization": 1}, {"regularization": 1e-9}, {"regularization": 1, "radius": "anytime"}]
+)
 @pytest.mark.parametrize("candidates", [1, 3])
 def test_the_screen_plays_as_the_full_pass_does(monkeypatch, kind, settings, candidates):
     job = hard_job(kind, candidates, 6000, **settings)
