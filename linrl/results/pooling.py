@@ -1,7 +1,7 @@
 """Pools runs on many instances, and joins runs into the series of a figure."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -36,6 +36,11 @@ def pooled(results: Sequence[Result], over: str) -> list[Result]:
 
 def _pool(members: list[Result], key: str, covered: set[str]) -> Result:
     require_distinct(members, [instance_of(member, key) for member in members], key)
+    return mean_by_instance(members, key, covered)
+
+
+def mean_by_instance(members: list[Result], key: str, covered: Collection[str]) -> Result:
+    """One result with a curve for each member: the mean of its seeds."""
     curves = Curves(
         members[0].curves.episodes,
         np.arange(len(members)),

@@ -13,9 +13,8 @@ from linrl.engine.job import Job
 from linrl.experiments.comparison.axes import Axis, is_number
 from linrl.experiments.comparison.instances import Instances
 from linrl.experiments.comparison.search import Rules, Search
-from linrl.results.curves import Curves
-from linrl.results.groups import shared_record
-from linrl.results.result import Pool, Result
+from linrl.results.pooling import mean_by_instance
+from linrl.results.result import Result
 
 OUTLIER_FACTOR = 5
 SYMBOLS = {"c_beta": Maths("c_beta", r"c_\beta"), "regularization": Maths("λ", r"\lambda")}
@@ -80,18 +79,8 @@ class Standing:
         parts = list(self.name.parts)
         for key, value in shown.items():
             parts += [", ", SYMBOLS.get(key, key), " " if TIMES in value.parts else " = ", *value.parts]
-        result = replace(self.runs[0], label=Label(tuple(parts)))
-        if not self.over:
-            return result
-        curves = [run.curves for run in self.runs]
-        pooled = Curves(
-            curves[0].episodes,
-            np.arange(len(curves)),
-            np.array([own.cumulative.mean(axis=0) for own in curves]),
-            np.array([own.last_regret.max() for own in curves]),
-        )
-        record = shared_record([run.record for run in self.runs], [self.over])
-        return replace(result, curves=pooled, wanted=len(curves), pool=Pool(self.over, self.runs, record))
+        result = mean_by_instance(self.runs, self.over, [self.over]) if self.over else self.runs[0]
+        return replace(result, label=Label(tuple(parts)))
 
 
 @dataclass(frozen=True, eq=False)
